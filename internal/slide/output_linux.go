@@ -2,20 +2,17 @@ package slide
 
 import (
 	"os"
-	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/warp/warp/internal/slide/internal/raster"
+	"github.com/warp/warp/internal/tmpfs"
 )
 
-func inMemory(file *os.File) bool {
-	var stat unix.Statfs_t
-	return unix.Fstatfs(int(file.Fd()), &stat) == nil && stat.Type == unix.TMPFS_MAGIC
-}
+func inMemory(file *os.File) bool { return tmpfs.Holds(file) }
 
 // writeMapped reports success, and leaves it to a plain write to name the cause of a failure.
-func writeMapped(file *os.File, offset int64, tiles []raster.Tile) (ok bool) {
+func writeMapped(file *os.File, offset int64, tiles []raster.Tile) bool {
 	fd, skew := int(file.Fd()), int(offset)%os.Getpagesize()
 	start, size := offset-int64(skew), skew
 	for _, tile := range tiles {
@@ -28,11 +25,10 @@ func writeMapped(file *os.File, offset int64, tiles []raster.Tile) (ok bool) {
 	if err != nil {
 		return false
 	}
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // someone may cut the file short
-	defer func() { ok = recover() == nil && ok; _ = unix.Munmap(mapping) }()
-	_ = unix.Madvise(mapping, unix.MADV_POPULATE_WRITE) // only spares a fault for each page
-	for _, tile := range tiles {
-		skew += copy(mapping[skew:], tile.JPEG)
-	}
-	return true
+	defer unix.Munmap(mapping) //nolint:errcheck // it fails only for memory that Mmap did not return
+	return tmpfs.Fill(mapping, func() {
+		for _, tile := range tiles {
+			skew += copy(mapping[skew:], tile.JPEG)
+		}
+	})
 }

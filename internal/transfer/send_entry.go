@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/warp/warp/internal/protocol"
+	"github.com/warp/warp/internal/transfer/internal/effort"
 	"github.com/warp/warp/internal/transfer/internal/source"
 	"github.com/warp/warp/internal/transfer/internal/spans"
 )
@@ -15,6 +16,7 @@ type outgoing struct {
 	answer   *protocol.Answer
 	toSurvey spans.Set
 	slide    *outgoingSlide // nil for other entries
+	habit    effort.Habit
 
 	mu      sync.Mutex
 	tree    protocol.Tree

@@ -85,7 +85,11 @@ func (s *sender) fillFrame(parts []part) error {
 	if frame.Sealed, err = s.engine.Buffer(s.ctx); err != nil {
 		return err
 	}
-	if err := s.seal(frame, content); err != nil {
+	habit := &entries[0].habit
+	if len(entries) > 1 {
+		habit = new(effort.Habit)
+	}
+	if err := s.seal(frame, content, habit); err != nil {
 		s.engine.Release(frame.Sealed)
 		return err
 	}
@@ -117,21 +121,19 @@ func (s *sender) read(frame *protocol.Frame, parts []part) (entries []*outgoing,
 	return entries, content
 }
 
-func (s *sender) seal(frame *protocol.Frame, content int64) error {
-	start := time.Now()
-	defer s.load.engine.since(start)
-	var level effort.Level
+func (s *sender) seal(frame *protocol.Frame, content int64, habit *effort.Habit) (err error) {
+	defer s.load.engine.since(time.Now())
+	seal := func(codec protocol.Codec) (onGPU bool) {
+		frame.Codec = codec
+		if onGPU, err = s.engine.Seal(s.sealer, frame); onGPU {
+			s.report.gpu.Add(content)
+		}
+		return onGPU
+	}
 	if s.codec != nil {
-		frame.Codec = *s.codec
+		seal(*s.codec)
 	} else {
-		frame.Codec, level = s.chooser.Choose(frame.Content)
-	}
-	onGPU, err := s.engine.Seal(s.sealer, frame)
-	if onGPU {
-		s.report.gpu.Add(content)
-	}
-	if s.codec == nil {
-		s.chooser.Sealed(level, len(frame.Content), time.Since(start), onGPU)
+		s.chooser.Seal(frame.Content, habit, seal)
 	}
 	return err
 }

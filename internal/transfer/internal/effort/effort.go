@@ -28,14 +28,13 @@ const (
 	spareShare  = 0.4 // a level that takes less of the engine than this is as good as free
 	// A rate is forgotten, and so its level tried again, after this many rounds.
 	memory = 64
-	// gpuOverlap is about how many frames a GPU seals at once.
-	gpuOverlap = 64
 )
 
 // A Chooser is safe for concurrent use.
 type Chooser struct {
-	period   time.Duration
-	receipts func() (all, busy int64)
+	period    time.Duration
+	receipts  func() (all, busy int64)
+	gpuJoined sync.Once
 
 	mu     sync.Mutex
 	level  Level
@@ -61,21 +60,31 @@ func New(rtt time.Duration, receipts func() (all, busy int64)) *Chooser {
 	return &Chooser{period: 25*time.Millisecond + 4*rtt, receipts: receipts, level: thorough}
 }
 
-// Choose returns the codec for a frame's content, and the level to give to Sealed.
-func (c *Chooser) Choose(content []byte) (protocol.Codec, Level) {
+// Seal has seal code content with the codec that suits it best, and learns from the time
+// that this takes. seal reports whether a GPU did the work. habit is that of the content's file.
+func (c *Chooser) Seal(content []byte, habit *Habit, seal func(protocol.Codec) (onGPU bool)) {
+	start := time.Now()
 	c.mu.Lock()
 	level := c.level
 	c.mu.Unlock()
-	return bestCodec(level, content), level
+	codec := habit.codec(level, content)
+	chosen := time.Now()
+	onGPU := seal(codec)
+	now := time.Now()
+	took := now.Sub(start)
+	if onGPU {
+		took = chosen.Sub(start) // any codec of the GPU's outruns its bus
+		c.gpuJoined.Do(c.forget)
+	}
+	c.record(now, level, len(content), took/time.Duration(runtime.GOMAXPROCS(0)))
 }
 
-// Sealed records how long choosing and sealing a frame took.
-func (c *Chooser) Sealed(level Level, content int, took time.Duration, onGPU bool) {
-	overlap := runtime.GOMAXPROCS(0)
-	if onGPU {
-		overlap = gpuOverlap
-	}
-	c.record(time.Now(), level, content, took/time.Duration(overlap))
+// forget drops what was measured of another engine.
+func (c *Chooser) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.level, c.known = max(c.level, quick), [levels]observation{}
+	c.start, c.frames, c.bytes, c.engineTime = time.Time{}, 0, 0, 0
 }
 
 func (c *Chooser) record(now time.Time, level Level, content int, engineTime time.Duration) {

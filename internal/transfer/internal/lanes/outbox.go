@@ -15,10 +15,6 @@ import (
 	"github.com/warp/warp/internal/protocol"
 )
 
-// spareFrames wait in the queue besides one for each lane. A short queue keeps
-// frames in cache, and lets a change of codec take effect soon.
-const spareFrames = 2
-
 // An Outbox keeps each sealed frame until it is acknowledged, and hands the
 // frames of a lane that fails to the others.
 type Outbox struct {
@@ -32,6 +28,7 @@ type Outbox struct {
 	room     sync.Cond // Reserve waits on it
 	work     sync.Cond // carriers wait on it
 	reserved int
+	lead     lead
 	unacked  map[uint64]*frame
 	queue    []*frame
 	carriers []*carrier
@@ -64,7 +61,7 @@ func NewOutbox(window int, rtt time.Duration, limit int64, release func([]byte),
 func (o *Outbox) Reserve() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for !o.closed && (o.reserved+len(o.unacked) >= o.window || len(o.queue) >= o.plan.lanes()+spareFrames) {
+	for !o.closed && (o.reserved+len(o.unacked) >= o.window || o.reserved+len(o.queue) >= o.lead.depth(o.plan)) {
 		o.room.Wait()
 	}
 	if o.closed {
@@ -150,6 +147,7 @@ func (o *Outbox) take(c *carrier) (*frame, error) {
 	}
 	f := o.queue[0]
 	o.queue = o.queue[1:]
+	o.lead.taken(o.plan, len(o.queue), o.reserved)
 	f.carrier = c
 	f.writers++
 	o.meters[c.transport].startWrite()

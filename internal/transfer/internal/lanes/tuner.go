@@ -12,9 +12,11 @@ const (
 	maxAutoLanes  = 16
 	longLink      = 10 * time.Millisecond
 	firstRest     = 16 // rounds; it doubles each time, as trials cost a little
+	shortRest     = 2  // the first on a short link, where they cost next to nothing
 	longestRest   = 1024
 	worthALane    = 1.1 // the gain in rate for which lanes are added
 	worthSwitch   = 1.2 // the gain in a lane's speed for which the transport is changed
+	outclassed    = 3   // the lead in a lane's speed at which TCP needs no further trials
 	slowStart     = 1.3 // the gain from round to round of lanes that are still speeding up
 	laneSaturated = 0.7 // the share of its time that a full lane spends writing
 	heldBack      = 0.6 // the share of the link's rate below which loss is holding the lanes back
@@ -29,6 +31,7 @@ func (p plan) lanes() int { return p[protocol.QUIC] + p[protocol.TCP] }
 type round struct {
 	elapsed   time.Duration
 	queued    bool // packets waited at a bottleneck
+	heldUp    bool // the receiver, not the lanes, held the frames up
 	delivered [protocol.TCP + 1]int64
 	writeTime [protocol.TCP + 1]time.Duration
 }
@@ -46,11 +49,13 @@ func (r round) speed(t protocol.Transport) float64 {
 type tuner struct {
 	allowed   protocol.Transport
 	fixed     bool // the user chose the count
+	short     bool // the round trip is below longLink
 	limit     float64
 	transport protocol.Transport
 	count     int
 	most      int
 	linkRate  float64 // the most that was delivered while packets queued, since the last trial
+	quicSpeed float64 // of a lane, when the transports were last compared
 
 	// try applies a plan and measures a round under it. It fails when the transfer ends.
 	try func(plan) (round, error)
@@ -75,20 +80,28 @@ func (t *tuner) settle(p plan) (round, error) {
 }
 
 func (t *tuner) run() error {
-	for rest := 1; ; rest = min(max(2*rest, firstRest), longestRest) {
+	least := firstRest
+	if t.short {
+		least = shortRest
+	}
+	for rest := 1; ; rest = min(max(2*rest, least), longestRest) {
 		r, full, err := t.rest(rest)
 		if err == nil && full {
 			continue // a trial would gain nothing, and cost the lanes their windows
 		}
 		t.linkRate = 0
-		if err == nil && t.allowed == protocol.QUIC|protocol.TCP {
-			err = t.compareTransports(r)
+		if err == nil && t.allowed == protocol.QUIC|protocol.TCP && !t.tcpHasWon(r) {
+			r, err = t.compareTransports(r)
 		}
+		count := t.count
 		if err == nil && !t.fixed {
-			err = t.addLanes()
+			err = t.addLanes(r)
 		}
 		if err != nil {
 			return err
+		}
+		if t.short && t.count > count {
+			rest = 0 // the ends may still be speeding up, as when a GPU joins
 		}
 	}
 }
@@ -114,25 +127,35 @@ func (t *tuner) rest(rounds int) (last round, full bool, err error) {
 	return last, full, nil
 }
 
+// tcpHasWon spares a short, fast link the QUIC trials, which would take the cores from TCP.
+func (t *tuner) tcpHasWon(r round) bool {
+	return t.short && t.transport == protocol.TCP && r.speed(protocol.TCP) > outclassed*t.quicSpeed
+}
+
 // compareTransports runs both side by side, which never leaves the link idle. A
-// transport that only takes the other's share of a full link is no better.
-func (t *tuner) compareTransports(before round) error {
+// transport that only takes the other's share of a full link is no better. It
+// returns a round of the one that it keeps.
+func (t *tuner) compareTransports(before round) (round, error) {
 	r, err := t.settle(plan{protocol.QUIC: t.count, protocol.TCP: t.count})
+	if err != nil {
+		return r, err
+	}
+	t.quicSpeed = r.speed(protocol.QUIC)
 	other := t.allowed &^ t.transport
 	if r.speed(other) > worthSwitch*r.speed(t.transport) && (!t.saturated(before) || r.rate() > worthALane*before.rate()) {
 		t.transport = other
 	}
-	return err
+	return t.settle(t.current())
 }
 
-// addLanes doubles the lanes for as long as they are full and the rate rises.
-func (t *tuner) addLanes() error {
-	before, err := t.settle(t.current())
-	for err == nil && t.count < t.most && t.saturated(before) {
+// addLanes doubles the lanes for as long as they are full and the rate rises. It takes
+// the last ones back if they only share a full link; lanes with time to spare cost nothing.
+func (t *tuner) addLanes(before round) (err error) {
+	for err == nil && t.count < t.most && t.saturated(before) && !before.heldUp {
 		count := t.count
 		t.count = min(2*count, t.most)
 		var after round
-		if after, err = t.settle(t.current()); after.rate() <= worthALane*before.rate() {
+		if after, err = t.settle(t.current()); t.saturated(after) && after.rate() <= worthALane*before.rate() {
 			t.count = count
 			break
 		}
@@ -153,7 +176,7 @@ func mostLanes(rtt time.Duration, cores int) int {
 // Tune chooses the lanes until ctx ends. It asks for them through want. A count
 // of 0 leaves the number to it.
 func (o *Outbox) Tune(ctx context.Context, allowed protocol.Transport, count int, want func(protocol.Transport, int)) {
-	t := tuner{allowed: allowed, fixed: count > 0, count: count, most: mostLanes(o.rtt, runtime.GOMAXPROCS(0)), transport: protocol.QUIC}
+	t := tuner{allowed: allowed, fixed: count > 0, short: o.rtt < longLink, count: count, most: mostLanes(o.rtt, runtime.GOMAXPROCS(0)), transport: protocol.QUIC}
 	if allowed&protocol.QUIC == 0 {
 		t.transport = protocol.TCP
 	}
@@ -186,6 +209,7 @@ func (o *Outbox) measure(ctx context.Context, p plan) (round, error) {
 	o.mu.Unlock()
 	for {
 		start := time.Now()
+		allBefore, busyBefore := o.Receipts()
 		o.endRound()
 		select {
 		case <-ctx.Done():
@@ -193,6 +217,8 @@ func (o *Outbox) measure(ctx context.Context, p plan) (round, error) {
 		case <-time.After(25*time.Millisecond + 5*o.rtt):
 		}
 		r, waiting := o.endRound()
+		all, busy := o.Receipts()
+		r.heldUp = 3*(busy-busyBefore) > all-allBefore
 		if r.elapsed = time.Since(start); waiting || r.rate() > 0 {
 			return r, nil
 		}
@@ -207,6 +233,7 @@ func (o *Outbox) endRound() (r round, waiting bool) {
 		m.advance()
 		r.delivered[t], r.writeTime[t], m.writeTime = m.delivered.Swap(0), m.writeTime, 0
 	}
+	o.lead.endRound(o.plan)
 	// On a short link, busy processors delay packets as much as a queue does.
 	for _, c := range o.carriers {
 		r.queued = r.queued || o.rtt >= longLink && o.inUse(c) && c.conn.QueueDelay() > max(o.rtt/6, longLink)

@@ -26,6 +26,7 @@ type durability struct {
 type volume struct {
 	handle *os.File // opened before the first write, so that it sees every write error
 	traits
+	copies atomic.Int32 // of data into its files, under way
 }
 
 func (d *Dir) watchVolume(device uint64) error {
@@ -42,7 +43,7 @@ func (d *Dir) watchVolume(device uint64) error {
 	if s.volumes == nil {
 		s.volumes = map[uint64]*volume{}
 	}
-	d.volume = &volume{handle, traitsOf(handle)}
+	d.volume = &volume{handle: handle, traits: traitsOf(handle)}
 	s.volumes[device] = d.volume
 	return nil
 }

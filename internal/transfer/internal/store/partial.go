@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/warp/warp/internal/protocol"
@@ -39,7 +38,7 @@ type partial struct {
 	journal *journal // nil if the file is not worth resuming
 
 	writing sync.Mutex
-	mappers atomic.Int32
+	mapping mapping
 }
 
 func (d *Dir) openPartial(offer *protocol.Offer, resumable bool, resumed spans.Set) (*partial, error) {
@@ -139,6 +138,7 @@ func (p *partial) writeSparse(data []byte, offset int64) error {
 // commit holds the lock until the file has its name, so that no other receiver
 // can come between.
 func (p *partial) commit(size int64, equal fs.FileInfo) error {
+	p.mapping.close()
 	if p.offer.Sparse {
 		if err := p.file.Truncate(size); err != nil {
 			return err
@@ -168,6 +168,7 @@ func (p *partial) dropJournal() {
 }
 
 func (p *partial) close() {
+	p.mapping.close()
 	if p.journal == nil {
 		p.discard()
 		return
@@ -177,6 +178,7 @@ func (p *partial) close() {
 }
 
 func (p *partial) discard() {
+	p.mapping.close()
 	if p.file != nil {
 		p.dropJournal()
 		_ = p.dir.root.Remove(p.name)

@@ -22,10 +22,3 @@ type traits struct{}
 func traitsOf(*os.File) traits { return traits{} }
 
 func (p *partial) reserve() error { return p.file.Truncate(p.offer.Size) }
-
-func (p *partial) writeDense(data []byte, offset int64) error {
-	p.writing.Lock()
-	defer p.writing.Unlock()
-	_, err := p.file.WriteAt(data, offset)
-	return err
-}

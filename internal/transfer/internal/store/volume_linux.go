@@ -2,12 +2,12 @@ package store
 
 import (
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warp/warp/internal/tmpfs"
 )
 
 const canSyncVolume = true
@@ -45,7 +45,7 @@ func traitsOf(handle *os.File) traits {
 	_ = unix.Fstatfs(int(handle.Fd()), &stat) // an unknown volume has no traits
 	return traits{
 		plainDisk: stat.Type == unix.EXT4_SUPER_MAGIC || stat.Type == unix.XFS_SUPER_MAGIC,
-		memory:    stat.Type == unix.TMPFS_MAGIC,
+		memory:    tmpfs.Holds(handle),
 	}
 }
 
@@ -64,46 +64,4 @@ func (p *partial) reserve() error {
 		}
 	}
 	return p.file.Truncate(p.offer.Size)
-}
-
-const (
-	// Below this many cores, one writer keeps up with the rest of the program.
-	coresForMapping = 6
-	// More than this many mappings of one file only contend for its page cache.
-	maxMappers = 4
-)
-
-// writeDense gets past the lock that lets only one write into a file at a time:
-// a worker that would wait for it copies through a mapping instead.
-func (p *partial) writeDense(data []byte, offset int64) error {
-	volume := p.dir.volume
-	if !p.writing.TryLock() {
-		if volume.memory && p.journal != nil && runtime.GOMAXPROCS(0) >= coresForMapping && p.writeMapped(data, offset) {
-			return nil
-		}
-		p.writing.Lock() // waiting for the kernel's lock would spin
-	}
-	_, err := p.file.WriteAt(data, offset)
-	p.writing.Unlock()
-	if volume.plainDisk && p.journal != nil {
-		// Starting now overlaps the disk's work with the transfer; the flush reports errors.
-		_ = unix.SyncFileRange(int(p.file.Fd()), offset, int64(len(data)), unix.SYNC_FILE_RANGE_WRITE)
-	}
-	return err
-}
-
-// writeMapped reports success. A mapping cannot name the cause of a failure,
-// such as a full disk, so the caller leaves that to a plain write.
-func (p *partial) writeMapped(data []byte, offset int64) (ok bool) {
-	defer p.mappers.Add(-1)
-	if p.mappers.Add(1) > maxMappers {
-		return false
-	}
-	mapping, err := unix.Mmap(int(p.file.Fd()), offset, len(data), unix.PROT_WRITE, unix.MAP_SHARED)
-	if err != nil {
-		return false
-	}
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() { ok = recover() == nil && ok; _ = unix.Munmap(mapping) }()
-	return unix.Madvise(mapping, unix.MADV_POPULATE_WRITE) == nil && copy(mapping, data) == len(data)
 }
