@@ -99,11 +99,10 @@ race() {
 	local name=$1 source=$2 out=$3/out tool words start took remark bytes
 	local -A best remarks
 	bytes=$(find "$source" -type f -printf '%s\n' | awk '{ sum += $1 } END { printf "%.0f", sum }')
+	scripts/hold-memory.sh "$memory/held" "$(du -sB1 "$source" | cut -f1)"
 	for _ in $(seq "$runs"); do
 		for tool in "${@:4}"; do
 			read -ra words <<< "$tool"
-			# A virtual machine may take far longer to touch fresh memory than to send what fills it.
-			head -c "$bytes" /dev/zero > "$memory/warm" && rm "$memory/warm"
 			mkdir "$out" && sync -f "$out"
 			start=$(date +%s%N)
 			remark=$(set -e; "by_${words[0]}" "$source" "$out" "${words[@]:1}")

@@ -113,11 +113,10 @@ race() {
 	local tool words took
 	local -A times
 	generate "$3" "$4" 1 "$data/sample"
+	scripts/hold-memory.sh "$data/held" "$(stat -c %s "$data/sample")"
 	for _ in $(seq "${RUNS:-$2}"); do
 		for tool in "${@:5}"; do
 			read -ra words <<< "$tool"
-			# A virtual machine may take far longer to touch fresh memory than to send what fills it.
-			cp "$data/sample" "$data/out" && rm "$data/out"
 			mkdir "$data/out"
 			took=$("by_${words[0]}" "${words[@]:1}")
 			echo "  $tool: $took s" >&2
