@@ -148,7 +148,8 @@ lan_with_sshd() {
 
 over_ssh() {
 	lan_with_sshd
-	race '2 GiB on a LAN' 3 random 2GiB connect ssh
+	race '2 GiB on a LAN' 5 random 2GiB connect ssh
+	for _ in 1 2 3; do echo "ssh's login alone: $(timed $near ssh -F "$work/ssh_config" $host true) s"; done
 }
 
 over_ssh_shaped() {

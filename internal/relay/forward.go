@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -12,7 +13,13 @@ import (
 // A direction's buffer grows only while reads fill it, so quiet ones cost little.
 const (
 	minBuffer = 2 << 10
-	maxBuffer = 128 << 10
+	maxBuffer = 64 << 10
+)
+
+// A splice ends at whichever it reaches first.
+const (
+	spliceSize = 16 << 20
+	spliceTime = 100 * time.Millisecond
 )
 
 // A circuit is two connections joined.
@@ -56,15 +63,33 @@ func (c *circuit) copy(to, from net.Conn) {
 		if err != nil || c.room.limiter != nil && c.room.limiter.WaitN(c.ctx, n) != nil {
 			return
 		}
-		c.activity.touch()
-		c.room.activity.touch()
-		c.metrics.bytes.Add(int64(n))
+		c.count(int64(n))
 		_ = to.SetWriteDeadline(time.Now().Add(c.Idle))
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return
 		}
 		if n == len(buffer) && n < largest {
 			buffer = make([]byte, min(8*n, largest))
+		} else if n == len(buffer) && c.room.limiter == nil && !c.splice(to, from) {
+			return
 		}
 	}
+}
+
+// splice has the kernel move a stretch of a busy direction, which spares two copies but takes
+// a pipe. It reports whether the direction can go on.
+func (c *circuit) splice(to, from net.Conn) bool {
+	readBy := time.Now().Add(min(spliceTime, c.Idle/2))
+	writeBy := readBy.Add(c.Idle)
+	_, _ = from.SetReadDeadline(readBy), to.SetWriteDeadline(writeBy)
+	n, err := io.CopyN(to, from, spliceSize)
+	c.count(n)
+	// A write that timed out has lost what it had read.
+	return err == nil || errors.Is(err, os.ErrDeadlineExceeded) && time.Now().Before(writeBy)
+}
+
+func (c *circuit) count(bytes int64) {
+	c.activity.touch()
+	c.room.activity.touch()
+	c.metrics.bytes.Add(bytes)
 }

@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,6 +92,35 @@ func get(t testing.TB, c *Client, path string) string {
 	body, err := io.ReadAll(answer.Body)
 	must(t, err)
 	return answer.Status + "\n" + string(body)
+}
+
+func TestABusyCircuitLosesNothingWhenItsEndsPause(t *testing.T) {
+	t.Parallel()
+	c := start(t, nil)
+	openEcho(t.Context(), t, c, "1")
+	conn := dial(t, c, "1")
+	sent := testtree.Random(2*spliceSize+1, 1)
+	go func() {
+		for part := range slices.Chunk(sent, spliceSize*3/4) {
+			_, _ = conn.Write(part)
+			time.Sleep(2 * spliceTime)
+		}
+	}()
+	heard := make([]byte, len(sent))
+	for part := range slices.Chunk(heard, spliceSize/2) {
+		time.Sleep(2 * spliceTime)
+		_, err := io.ReadFull(conn, part)
+		must(t, err)
+	}
+	if !bytes.Equal(sent, heard) {
+		t.Error("the echo differs")
+	}
+	eventually(t, func() error {
+		if want := fmt.Sprintf("forwarded_bytes_total %d\n", 2*len(sent)); !strings.Contains(get(t, c, "/metrics"), want) {
+			return errors.New("the metrics lack " + want)
+		}
+		return nil
+	})
 }
 
 func TestANumberIsTakenAsLongAsItsOwnerStays(t *testing.T) {

@@ -67,7 +67,7 @@ func (c *Chooser) Seal(content []byte, habit *Habit, seal func(protocol.Codec) (
 	c.mu.Lock()
 	level := c.level
 	c.mu.Unlock()
-	codec := habit.codec(level, content)
+	codec := habit.codec(start, level, content)
 	chosen := time.Now()
 	onGPU := seal(codec)
 	now := time.Now()

@@ -36,6 +36,43 @@ func TestCodecSuitsTheContent(t *testing.T) {
 	}
 }
 
+func TestHabitFollowsAFileThatChanges(t *testing.T) {
+	weights, text := make([]byte, protocol.ChunkSize), make([]byte, protocol.ChunkSize)
+	sample.Weights(weights, 1)
+	sample.Text(text, 1)
+	var habit Habit
+	before := time.Now().Add(-time.Second)
+	for i, step := range []struct {
+		now     time.Time
+		level   Level
+		content []byte
+		want    protocol.Codec
+	}{
+		{before, thorough, weights, protocol.Huffman},
+		{before, thorough, text, protocol.Huffman},
+		{before.Add(time.Hour), thorough, text, protocol.Zstd},
+		{before, store, text, protocol.None},
+	} {
+		if got := habit.codec(step.now, step.level, step.content); got != step.want {
+			t.Errorf("step %d: %v, want %v", i, got, step.want)
+		}
+	}
+}
+
+func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
+	c := New(0, func() (int64, int64) { return 0, 0 })
+	c.level, c.rounds, c.known = store, 2, [levels]observation{{rate: 2e9, round: 2}, {rate: 1e9, cost: 1e-9, round: 1}}
+	content := make([]byte, protocol.ChunkSize)
+	sample.Weights(content, 1)
+	var codecs [2]protocol.Codec
+	for i := range codecs {
+		c.Seal(content, new(Habit), func(codec protocol.Codec) bool { codecs[i] = codec; return true })
+	}
+	if codecs != [2]protocol.Codec{protocol.None, protocol.Huffman} {
+		t.Errorf("sealed with %v", codecs)
+	}
+}
+
 // A world gives the seconds that a byte takes at each level.
 type world struct {
 	link, sender, receiver [levels]float64

@@ -2,39 +2,34 @@ package effort
 
 import (
 	"sync"
+	"time"
 
 	"github.com/warp/warp/internal/protocol"
 )
 
-// longestStreak is the most frames in a row that go without a sample.
-const longestStreak = 15
+// A sample holds for this many times as long as it took, which leaves it a hundredth of a core.
+// On a slow link every frame has its own; at a GPU's pace, sampling all would take every core.
+const (
+	sampleLife    = 100
+	maxSampleLife = time.Second
+)
 
-// A Habit is the codec that has suited one file. The more samples agree, the more frames
-// go without one: sampling can take the cores longer than a GPU takes for the whole frame.
-// The zero value is ready, and safe for concurrent use.
+// A Habit is the codec that last suited one file. The zero value is ready, and safe for
+// concurrent use.
 type Habit struct {
-	mu           sync.Mutex
-	level        Level
-	best         protocol.Codec
-	streak, left int
+	mu    sync.Mutex
+	level Level
+	best  protocol.Codec
+	until time.Time
 }
 
-func (h *Habit) codec(level Level, content []byte) protocol.Codec {
-	h.mu.Lock()
-	if h.level == level && h.left > 0 {
-		defer h.mu.Unlock()
-		h.left--
-		return h.best
-	}
-	h.mu.Unlock()
-	best := bestCodec(level, content)
+func (h *Habit) codec(now time.Time, level Level, content []byte) protocol.Codec {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.level == level && h.best == best {
-		h.streak = min(2*h.streak+1, longestStreak)
-	} else {
-		h.level, h.best, h.streak = level, best, 0
+	if h.level != level || !now.Before(h.until) {
+		start := time.Now()
+		h.level, h.best = level, bestCodec(level, content)
+		h.until = start.Add(min(sampleLife*time.Since(start), maxSampleLife))
 	}
-	h.left = h.streak
-	return best
+	return h.best
 }

@@ -1,7 +1,5 @@
 package lanes
 
-import "math"
-
 // spareFrames wait in the queue besides one for each lane.
 const spareFrames = 2
 
@@ -20,13 +18,11 @@ func (l *lead) depth(p plan) int { return p.lanes() + spareFrames + l.frames }
 func (l *lead) taken(p plan, queued, making int) {
 	l.unused = min(l.unused, queued)
 	if queued == 0 && making+1 >= l.depth(p) {
-		l.frames += 2
+		l.frames += l.depth(p) / 2
 	}
 }
 
-func (l *lead) endRound(p plan) {
-	if surplus := l.unused - p.lanes() - spareFrames; l.unused < math.MaxInt && surplus > 0 {
-		l.frames = max(l.frames-surplus, 0)
-	}
-	l.unused = math.MaxInt
+func (l *lead) endRound(p plan, queued int) {
+	surplus := max(l.unused-p.lanes()-spareFrames, 0)
+	l.frames, l.unused = max(l.frames-(surplus+1)/2, 0), queued
 }

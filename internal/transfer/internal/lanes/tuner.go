@@ -233,7 +233,7 @@ func (o *Outbox) endRound() (r round, waiting bool) {
 		m.advance()
 		r.delivered[t], r.writeTime[t], m.writeTime = m.delivered.Swap(0), m.writeTime, 0
 	}
-	o.lead.endRound(o.plan)
+	o.lead.endRound(o.plan, len(o.queue))
 	// On a short link, busy processors delay packets as much as a queue does.
 	for _, c := range o.carriers {
 		r.queued = r.queued || o.rtt >= longLink && o.inUse(c) && c.conn.QueueDelay() > max(o.rtt/6, longLink)

@@ -85,3 +85,44 @@ func TestTunerFindsTheBestPlan(t *testing.T) {
 		}
 	}
 }
+
+// onShortLink runs a tuner for 200 rounds between ends that can move ends(round) bytes in each.
+// A QUIC lane can carry 300, and a TCP lane 2000.
+func onShortLink(ends func(round int) float64, heldUp bool) (plans []plan) {
+	tuner := tuner{allowed: protocol.QUIC | protocol.TCP, short: true, transport: protocol.QUIC, count: 1, most: 16}
+	tuner.try = func(p plan) (round, error) {
+		if plans = append(plans, p); len(plans) == 200 {
+			return round{}, io.EOF
+		}
+		r := round{elapsed: time.Second}
+		use := min(1, ends(len(plans))/float64(300*p[protocol.QUIC]+2000*p[protocol.TCP]))
+		r.heldUp = heldUp && use < 1
+		for transport, speed := range map[protocol.Transport]float64{protocol.QUIC: 300, protocol.TCP: 2000} {
+			r.delivered[transport] = int64(use * speed * float64(p[transport]))
+			if r.writeTime[transport] = time.Duration(p[transport]) * time.Second; !heldUp {
+				r.writeTime[transport] = time.Duration(use * float64(r.writeTime[transport]))
+			}
+		}
+		return r, nil
+	}
+	_ = tuner.run()
+	return plans
+}
+
+func TestTunerFollowsAGPUThatJoinsAndLeavesQUICAlone(t *testing.T) {
+	const joins = 14
+	plans := onShortLink(func(round int) float64 { return map[bool]float64{false: 1800, true: 8000}[round >= joins] }, false)
+	for round, p := range plans[joins+8:] {
+		if p[protocol.TCP] < 4 || p[protocol.QUIC] > 0 {
+			t.Fatalf("%v, %d rounds after the GPU joined", p, round+8)
+		}
+	}
+}
+
+func TestTunerAddsNoLanesForABusyReceiver(t *testing.T) {
+	for round, p := range onShortLink(func(int) float64 { return 1500 }, true) {
+		if p[protocol.TCP] > 1 {
+			t.Fatalf("%v in round %d", p, round)
+		}
+	}
+}

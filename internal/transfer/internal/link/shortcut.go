@@ -21,8 +21,9 @@ import (
 //     control channel, and the end that dialed it dials the lanes.
 
 const (
-	searchTime = 1500 * time.Millisecond // and a few round trips
-	holeGrace  = 100 * time.Millisecond  // what an open port gets to overtake a punched hole
+	// QUIC sends its first packet a third time after 600 ms. A few round trips are added.
+	searchTime = 750 * time.Millisecond
+	holeGrace  = 100 * time.Millisecond // what an open port gets to overtake a punched hole
 )
 
 // Shortcuts is what a go-between contributes to the search for a direct path.
