@@ -6,7 +6,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/warp/warp/internal/testtree"
@@ -20,7 +23,8 @@ var (
 	link         = regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
 	notInAnchor  = regexp.MustCompile(`[^\w -]`)
-	tool         = regexp.MustCompile("`(?:\\w+=\\S+ )*(?:make ([\\w-]+)|(scripts/[\\w.-]+))")
+	tool         = regexp.MustCompile("`(?:\\w+=\\S+ )*(make [\\w-]+|[\\w-]+/[\\w-]+\\.sh)")
+	execStart    = regexp.MustCompile(`(?ms)^ExecStart=\S+/(warp relay .*?)$.*^SuccessExitStatus=(\d+)`)
 )
 
 // pages returns the text of each page of the manual, by path.
@@ -83,8 +87,8 @@ func TestManualsCommands(t *testing.T) {
 }
 
 func stepOfCI(t *testing.T, command string) bool {
-	steps := readText(t, "../.ci/run") + readText(t, "../scripts/install-check.sh")
-	return regexp.MustCompile(`(?m)^[^#]*\b` + regexp.QuoteMeta(command) + `\b`).MatchString(steps)
+	steps := readText(t, "../.ci/run") + readText(t, "../scripts/install-check.sh") + readText(t, "../scripts/manual-check.sh")
+	return regexp.MustCompile(`(?m)^[^#]*\b` + regexp.QuoteMeta(command) + `( |$)`).MatchString(steps)
 }
 
 // A desk has the hosts and files that the manual's examples name.
@@ -115,7 +119,7 @@ func (d desk) start(h *host, dir, line string) *process {
 	return launch(h.t, h.inside(cmd))
 }
 
-func TestManualNamesWhatExists(t *testing.T) {
+func TestManualsLinks(t *testing.T) {
 	for path, text := range pages(t) {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
 			target := path
@@ -130,13 +134,29 @@ func TestManualNamesWhatExists(t *testing.T) {
 				t.Errorf("%s: %s has no heading %s", path, target, match[2])
 			}
 		}
+	}
+}
+
+// TestManualsToolsAreRun covers the commands that stand in the text rather than in a block.
+func TestManualsToolsAreRun(t *testing.T) {
+	needsGPU := []string{"make bench", "gpu-bundle/gpu-check.sh"}
+	for path, text := range pages(t) {
 		for _, match := range tool.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat("../" + match[2]); err != nil {
-				t.Errorf("%s: %v", path, err)
-			}
-			if match[1] != "" && !strings.Contains(readText(t, "../Makefile"), "\n"+match[1]+":") {
-				t.Errorf("%s: no make target %s", path, match[1])
+			if !stepOfCI(t, match[1]) && !slices.Contains(needsGPU, match[1]) {
+				t.Errorf("%s: nothing runs %q", path, match[1])
 			}
 		}
 	}
+}
+
+func TestManualsServiceStartsAndStops(t *testing.T) {
+	unit := execStart.FindStringSubmatch(pages(t)["../docs/connecting.md"])
+	h := internet{newHost(t)}
+	relay := h.relay(strings.Fields(unit[1])[2:]...)
+	if rooms := h.metric("rooms"); rooms != 0 {
+		t.Errorf("%d rooms", rooms)
+	}
+	must(t, relay.cmd.Process.Signal(syscall.SIGTERM))
+	status, _ := strconv.Atoi(unit[2])
+	relay.exits(status)
 }

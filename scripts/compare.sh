@@ -5,7 +5,8 @@
 #
 # It needs root, Go, iproute2, OpenSSH, rsync and GNU time, and 12 GiB in /dev/shm. Each line of
 # output is: case, tool, seconds (the best of RUNS, 3 by default), MB/s, and a remark.
-# LINKS, such as "1gbit:512MiB", sets the rates and sizes for codecs.
+# LINKS, such as "1gbit:512MiB", sets the rates and sizes for codecs. TINY=1 shrinks every input, to
+# try the script itself.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 [ $# -gt 0 ] || set -- large trees long codecs memory
@@ -13,7 +14,8 @@ cd "$(dirname "$0")/.."
 memory=$(mktemp -d /dev/shm/warp-compare.XXXXXX)
 disk=$(mktemp -d /var/tmp/warp-compare.XXXXXX)
 near=warp-near-$$ router=warp-router-$$ far=warp-far-$$ host=10.77.2.2
-runs=${RUNS:-3} servers=()
+runs=${RUNS:-3} servers=() size='' package='' directories=200
+[ -z "${TINY:-}" ] || size=1MiB package=fmt directories=1
 export WARP_CODE=compare-$$-code
 
 disconnect() {
@@ -119,7 +121,7 @@ race() {
 }
 
 # sample KIND SIZE makes $memory/sample.
-sample() { generate "$1" "$2" 1 "$memory/sample"; }
+sample() { generate "$1" "${size:-$2}" 1 "$memory/sample"; }
 
 large() {
 	connect unlimited
@@ -129,8 +131,8 @@ large() {
 
 trees() {
 	connect unlimited
-	cp -RL "$(go env GOROOT)/src" "$memory/go"
-	for directory in $(seq 200); do
+	cp -RL "$(go env GOROOT)/src/$package" "$memory/go"
+	for directory in $(seq $directories); do
 		mkdir -p "$memory/small/$directory"
 		generate text 1000KiB "$directory" "$memory/sample"
 		split -b 1024 -a 3 "$memory/sample" "$memory/small/$directory/"
@@ -171,9 +173,9 @@ codecs() {
 
 memory() {
 	connect unlimited
-	for size in 512MiB 5GiB; do
-		sample weights $size
-		race "$size of weights" "$memory/sample" "$memory" 'warp --engine cpu' 'warp --engine cpu --codec huffman'
+	for amount in 512MiB 5GiB; do
+		sample weights $amount
+		race "$amount of weights" "$memory/sample" "$memory" 'warp --engine cpu' 'warp --engine cpu --codec huffman'
 	done
 }
 

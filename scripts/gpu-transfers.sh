@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Times whole transfers on a GPU host, tmpfs to tmpfs over loopback, and checks every copy.
 # It runs from the folder that make gpu-bundle gathers, and needs 70 GiB in /dev/shm. RUNS is 3 by default.
+# TINY=1 shrinks every input, to try the script itself.
 #
 #   gpu-transfers.sh [engines] [files] [file] [quic]
 set -euo pipefail
@@ -8,7 +9,7 @@ cd "$(dirname "$0")"
 [ $# -gt 0 ] || set -- engines files file quic
 work=$(mktemp -d /dev/shm/warp-gpu.XXXXXX)
 trap 'rm -rf "$work"' EXIT
-runs=${RUNS:-3}
+runs=${RUNS:-3} size=${TINY:+1MiB}
 export WARP_CODE=gpu-transfers-$$ TIMEFORMAT='%R %U %S'
 
 discard() { find "$@" -type f -print0 2> /dev/null | xargs -0 -r -P 8 -n 1 rm || true; rm -rf "$@"; }
@@ -23,7 +24,7 @@ transfer() {
 		wait $!
 	} 2>&3; } 3>&2 2> "$work/time"
 	find "$work/in" -type f -printf '%P %s\n' |
-		while read -r file size; do for offset in $(seq 0 $((1 << 30)) $((size - 1))); do
+		while read -r file bytes; do for offset in $(seq 0 $((1 << 30)) $((bytes - 1))); do
 			echo -i "$offset" -n $((1 << 30)) "$work/in/$file" "$work/out/in/$file"
 		done; done | xargs -P "$(nproc)" -L 1 cmp
 	field() { sed -nE "\$s/.*\"$2\":\"?([^\",}]*(, [^\"]*)?).*/\1/p" "$work/$1"; }
@@ -49,7 +50,7 @@ bare() {
 # weights COUNT SIZE fills $work/in.
 weights() {
 	discard "$work/in" "$work/out" && mkdir "$work/in"
-	seq "$1" | xargs -P "$1" -I {} ./generate weights "$2" {} "$work/in/{}"
+	seq "$1" | xargs -P "$1" -I {} ./generate weights "${size:-$2}" {} "$work/in/{}"
 }
 
 engines() {

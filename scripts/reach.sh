@@ -4,7 +4,8 @@
 #   scripts/reach.sh [pairing] [over_ssh] [over_ssh_shaped] [relayed] [relayed_compressing] [crowd]
 #
 # It needs root, Go, iproute2, OpenSSH, curl, croc and 12 GiB of memory. Each line of output is:
-# case, tool, and the least, median and most seconds of RUNS runs.
+# case, tool, and the least, median and most seconds of RUNS runs. TINY=1 shrinks every input, to
+# try the script itself.
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$0")/.."
@@ -14,6 +15,8 @@ data=$(mktemp -d /dev/shm/warp-reach.XXXXXX)
 work=$(mktemp -d /var/tmp/warp-reach.XXXXXX)
 near=warp-near-$$ middle=warp-middle-$$ far=warp-far-$$ host=10.78.2.2 relay=10.78.0.1
 export WARP_CODE=4711-reach-$$ CROC_SECRET=reach-$$-secret CROC_CONFIG_DIR=$work WARP_RELAY='' WARP_RELAY_TOKEN=''
+size='' count=200
+[ -z "${TINY:-}" ] || size=1MiB count=4
 
 dismantle() {
 	for namespace in $near $middle $far; do
@@ -112,7 +115,7 @@ by_croc() {
 race() {
 	local tool words took
 	local -A times
-	generate "$3" "$4" 1 "$data/sample"
+	generate "$3" "${size:-$4}" 1 "$data/sample"
 	scripts/hold-memory.sh "$data/held" "$(stat -c %s "$data/sample")"
 	for _ in $(seq "${RUNS:-$2}"); do
 		for tool in "${@:5}"; do
@@ -170,7 +173,7 @@ relayed_compressing() { beside_croc 1GiB croc; }
 # crowd holds every sender's input back until all the pairs have met, so that all run at once.
 # The ends yield to the relay, which would otherwise get a 400th of the processors.
 crowd() {
-	local count=200 failed=0 ends=() start
+	local failed=0 ends=() start
 	star
 	for i in $(seq $count); do generate random 8MiB "$i" "$data/$i"; done
 	exec {gate}> "$work/gate" && flock "$gate"

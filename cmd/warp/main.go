@@ -23,7 +23,7 @@ const (
 )
 
 // softMemoryLimit has garbage collected sooner. A slide on many cores may use 1 GiB, and the
-// collector would otherwise let that double.
+// collector would otherwise let that double. A relay has no slides, and grows with its rooms.
 const softMemoryLimit = 1536 << 20
 
 func main() {
@@ -32,14 +32,15 @@ func main() {
 	// A closed pipe then fails the write, and the peer is told why.
 	signal.Ignore(syscall.SIGPIPE)
 
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
-
 	out := newOutput()
 	root := rootCommand(out)
 	started := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		started = true
+		if os.Getenv("GOMEMLIMIT") == "" && command.Name() != "relay" {
+			debug.SetMemoryLimit(softMemoryLimit)
+		}
+	}
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
