@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,7 +23,7 @@ var (
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)`)
 	notInAnchor  = regexp.MustCompile(`[^\w -]`)
 	tool         = regexp.MustCompile("`(?:\\w+=\\S+ )*(make [\\w-]+|[\\w-]+/[\\w-]+\\.sh)")
-	execStart    = regexp.MustCompile(`(?ms)^ExecStart=\S+/(warp relay .*?)$.*^SuccessExitStatus=(\d+)`)
+	execStart    = regexp.MustCompile(`(?m)^ExecStart=\S+/warp relay (.*)`)
 )
 
 // pages returns the text of each page of the manual, by path.
@@ -152,11 +151,10 @@ func TestManualsToolsAreRun(t *testing.T) {
 func TestManualsServiceStartsAndStops(t *testing.T) {
 	unit := execStart.FindStringSubmatch(pages(t)["../docs/connecting.md"])
 	h := internet{newHost(t)}
-	relay := h.relay(strings.Fields(unit[1])[2:]...)
+	relay := h.relay(strings.Fields(unit[1])...)
 	if rooms := h.metric("rooms"); rooms != 0 {
 		t.Errorf("%d rooms", rooms)
 	}
 	must(t, relay.cmd.Process.Signal(syscall.SIGTERM))
-	status, _ := strconv.Atoi(unit[2])
-	relay.exits(status)
+	relay.exits(0)
 }
