@@ -27,24 +27,6 @@ type plan [protocol.TCP + 1]int
 
 func (p plan) lanes() int { return p[protocol.QUIC] + p[protocol.TCP] }
 
-// A round is what the lanes of each transport did during one period.
-type round struct {
-	elapsed   time.Duration
-	queued    bool // packets waited at a bottleneck
-	heldUp    bool // the receiver, not the lanes, held the frames up
-	delivered [protocol.TCP + 1]int64
-	writeTime [protocol.TCP + 1]time.Duration
-}
-
-func (r round) rate() float64 {
-	return float64(r.delivered[protocol.QUIC]+r.delivered[protocol.TCP]) / r.elapsed.Seconds()
-}
-
-// speed is the rate of one lane while it has something to write.
-func (r round) speed(t protocol.Transport) float64 {
-	return float64(r.delivered[t]) / max(r.writeTime[t], time.Microsecond).Seconds()
-}
-
 // A tuner finds the transport and the number of lanes by trial.
 type tuner struct {
 	allowed   protocol.Transport
@@ -54,7 +36,8 @@ type tuner struct {
 	transport protocol.Transport
 	count     int
 	most      int
-	linkRate  float64 // the most that was delivered while packets queued, since the last trial
+	lastRate  float64
+	linkRate  float64 // the most that two rounds in a row have reached, since the last trial began
 	quicSpeed float64 // of a lane, when the transports were last compared
 
 	// try applies a plan and measures a round under it. It fails when the transfer ends.
@@ -71,12 +54,22 @@ func (t *tuner) saturated(r round) bool {
 	return r.writeTime[t.transport].Seconds() > laneSaturated*r.elapsed.Seconds()*float64(t.count)
 }
 
-// settle is try after a round in which new lanes connect and speed up.
+// observe is try, and learns what the link can carry. Lanes that have not yet lost a
+// packet show that, even where loss later holds them far below it.
+func (t *tuner) observe(p plan) (round, error) {
+	r, err := t.try(p)
+	if err == nil && !t.short { // there, the rate follows the processors' load
+		t.linkRate, t.lastRate = max(t.linkRate, min(r.rate(), t.lastRate)), r.rate()
+	}
+	return r, err
+}
+
+// settle is observe after a round in which new lanes connect and speed up.
 func (t *tuner) settle(p plan) (round, error) {
-	if _, err := t.try(p); err != nil {
+	if _, err := t.observe(p); err != nil {
 		return round{}, err
 	}
-	return t.try(p)
+	return t.observe(p)
 }
 
 func (t *tuner) run() error {
@@ -92,6 +85,8 @@ func (t *tuner) run() error {
 		t.linkRate = 0
 		if err == nil && t.allowed == protocol.QUIC|protocol.TCP && !t.tcpHasWon(r) {
 			r, err = t.compareTransports(r)
+		} else if err == nil && !t.short {
+			r, err = t.settle(t.current()) // slow start may only have paused
 		}
 		count := t.count
 		if err == nil && !t.fixed {
@@ -111,15 +106,12 @@ func (t *tuner) run() error {
 // and ends early if the lanes fall far behind a link that they had filled.
 func (t *tuner) rest(rounds int) (last round, full bool, err error) {
 	for rising := true; rounds > 0 || rising; rounds-- {
-		r, err := t.try(t.current())
+		r, err := t.observe(t.current())
 		if err != nil || r.rate() == 0 { // the transport may be blocked
 			return r, false, err
 		}
 		if last.elapsed > 0 && t.saturated(r) && max(r.rate(), last.rate()) < heldBack*t.linkRate {
 			return r, false, nil
-		}
-		if r.queued {
-			t.linkRate = max(t.linkRate, r.rate())
 		}
 		full = full || r.queued || t.limit > 0 && r.rate() > 0.8*t.limit
 		rising, last = last.elapsed == 0 || r.rate() > slowStart*last.rate(), r
@@ -198,45 +190,4 @@ func (o *Outbox) Tune(ctx context.Context, allowed protocol.Transport, count int
 		return o.measure(ctx, p)
 	}
 	_ = t.run() // it ends with ctx
-}
-
-// measure applies p and returns the next round in which there were frames to carry.
-func (o *Outbox) measure(ctx context.Context, p plan) (round, error) {
-	o.mu.Lock()
-	o.plan = p
-	o.work.Broadcast()
-	o.room.Broadcast()
-	o.mu.Unlock()
-	for {
-		start := time.Now()
-		allBefore, busyBefore := o.Receipts()
-		o.endRound()
-		select {
-		case <-ctx.Done():
-			return round{}, ctx.Err()
-		case <-time.After(25*time.Millisecond + 5*o.rtt):
-		}
-		r, waiting := o.endRound()
-		all, busy := o.Receipts()
-		r.heldUp = 3*(busy-busyBefore) > all-allBefore
-		if r.elapsed = time.Since(start); waiting || r.rate() > 0 {
-			return r, nil
-		}
-	}
-}
-
-func (o *Outbox) endRound() (r round, waiting bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for t := range o.meters {
-		m := &o.meters[t]
-		m.advance()
-		r.delivered[t], r.writeTime[t], m.writeTime = m.delivered.Swap(0), m.writeTime, 0
-	}
-	o.lead.endRound(o.plan, len(o.queue))
-	// On a short link, busy processors delay packets as much as a queue does.
-	for _, c := range o.carriers {
-		r.queued = r.queued || o.rtt >= longLink && o.inUse(c) && c.conn.QueueDelay() > max(o.rtt/6, longLink)
-	}
-	return r, len(o.unacked) > 0
 }

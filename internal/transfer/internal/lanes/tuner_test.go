@@ -126,3 +126,22 @@ func TestTunerAddsNoLanesForABusyReceiver(t *testing.T) {
 		}
 	}
 }
+
+func TestTunerAddsLanesOnceLossHasWornTheFirstOnesDown(t *testing.T) {
+	tuner, rounds := tuner{allowed: protocol.TCP, transport: protocol.TCP, count: 8, most: 16}, 0
+	tuner.try = func(p plan) (round, error) {
+		if rounds++; rounds > 14 {
+			return round{}, io.EOF
+		}
+		// At first any number of lanes fills the link, and TCP cannot tell that packets queue.
+		lanes := p[protocol.TCP]
+		r := round{elapsed: time.Second, writeTime: [3]time.Duration{protocol.TCP: time.Duration(lanes) * time.Second}}
+		if r.delivered[protocol.TCP] = 25e6; rounds > 6 {
+			r.delivered[protocol.TCP] = int64(lanes) * 1e6
+		}
+		return r, nil
+	}
+	if _ = tuner.run(); tuner.count != 16 {
+		t.Errorf("%d lanes", tuner.count)
+	}
+}
