@@ -6,17 +6,17 @@
 # RATE is "loopback", or a rate for tc such as 100mbit, which needs root and runs
 # in two network namespaces. Each PATH is sent into a new directory below OUT.
 set -euo pipefail
-rate=$1 out=$(mktemp -d -p "$2")
+rate=$1 out=$(mktemp -d -p "$2") held=$(mktemp -p /dev/shm)
 shift 2
 warp=${WARP:-$(dirname "$0")/../bin/warp}
 export WARP_CODE=predict-$RANDOM$RANDOM
 near=() far=() address=127.0.0.1:$((20000 + RANDOM % 10000))
 
 if [ "$rate" = loopback ]; then
-	trap 'rm -rf "$out"' EXIT
+	trap 'rm -rf "$out" "$held"' EXIT
 else
 	a=warp-near-$$ b=warp-far-$$ address=10.0.0.1:9277
-	trap 'rm -rf "$out"; ip netns delete $a; ip netns delete $b' EXIT
+	trap 'rm -rf "$out" "$held"; ip netns delete $a; ip netns delete $b' EXIT
 	ip netns add $a
 	ip netns add $b
 	near=(ip netns exec "$a") far=(ip netns exec "$b")
@@ -29,6 +29,7 @@ fi
 
 now() { date +%s.%N; }
 for path; do
+	"$(dirname "$0")/hold-memory.sh" "$held" $((2 * $(du -sB1 "$path" | cut -f1)))
 	start=$(now)
 	if [ "$rate" = loopback ]; then
 		report=$("$warp" bench "$path" --out "$out" --json)
