@@ -1,6 +1,7 @@
 package store
 
 import (
+	"os"
 	"runtime"
 	"sync"
 
@@ -20,7 +21,26 @@ const (
 // lock on the address space instead.
 type mapping struct {
 	once  sync.Once
-	pages []byte
+	pages []byte        // nil if the file cannot be mapped
+	turns chan struct{} // holds a token for each copy into the file; never closed
+}
+
+func (m *mapping) open(file *os.File, size int64) {
+	m.once.Do(func() {
+		m.pages, _ = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_WRITE, unix.MAP_SHARED)
+		m.turns = make(chan struct{}, enoughCopies)
+	})
+}
+
+// write reports success.
+func (m *mapping) write(data []byte, offset int64) bool {
+	if offset+int64(len(data)) > int64(len(m.pages)) {
+		return false
+	}
+	pages := m.pages[offset:][:len(data)]
+	ok := tmpfs.Fill(pages, func() { copy(pages, data) })
+	_ = unix.Madvise(pages, unix.MADV_DONTNEED) // the file keeps them; they would count as warp's memory
+	return ok
 }
 
 func (m *mapping) close() {
@@ -33,9 +53,16 @@ func (m *mapping) close() {
 // writeDense gets past the lock that lets only one write into a file at a time:
 // a worker that would wait for it copies through a mapping instead.
 func (p *partial) writeDense(data []byte, offset int64) error {
-	volume := p.dir.volume
+	volume, m := p.dir.volume, &p.mapping
+	if volume.memory && p.journal != nil && runtime.GOMAXPROCS(0) >= coresForMapping {
+		m.open(p.file, p.offer.Size)
+		// Workers wait here for whichever way is free first, or they would all end up at the lock.
+		m.turns <- struct{}{}
+		defer func() { <-m.turns }()
+	}
 	if !p.writing.TryLock() {
-		if volume.memory && p.journal != nil && runtime.GOMAXPROCS(0) >= coresForMapping && p.writeMapped(data, offset) {
+		mapped := volume.copies.Add(1) <= enoughCopies && m.write(data, offset)
+		if volume.copies.Add(-1); mapped {
 			return nil
 		}
 		p.writing.Lock() // waiting for the kernel's lock would spin
@@ -49,23 +76,4 @@ func (p *partial) writeDense(data []byte, offset int64) error {
 		_ = unix.SyncFileRange(int(p.file.Fd()), offset, int64(len(data)), unix.SYNC_FILE_RANGE_WRITE)
 	}
 	return err
-}
-
-// writeMapped reports success.
-func (p *partial) writeMapped(data []byte, offset int64) bool {
-	defer p.dir.volume.copies.Add(-1)
-	if p.dir.volume.copies.Add(1) > enoughCopies {
-		return false
-	}
-	m := &p.mapping
-	m.once.Do(func() {
-		m.pages, _ = unix.Mmap(int(p.file.Fd()), 0, int(p.offer.Size), unix.PROT_WRITE, unix.MAP_SHARED)
-	})
-	if offset+int64(len(data)) > int64(len(m.pages)) {
-		return false
-	}
-	pages := m.pages[offset:][:len(data)]
-	ok := tmpfs.Fill(pages, func() { copy(pages, data) })
-	_ = unix.Madvise(pages, unix.MADV_DONTNEED) // the file keeps them; they would count as warp's memory
-	return ok
 }
