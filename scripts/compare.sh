@@ -86,9 +86,9 @@ connect() {
 # Each tool takes SOURCE OUT [FLAG...].
 by_warp() {
 	ip netns exec $far time -f %M -o "$disk/far.kib" warp receive --listen $host --out "$2" --yes --quiet &
-	ip netns exec $near time -f %M -o "$disk/near.kib" warp send "$1" --connect $host --json --quiet "${@:3}" | tail -n 1 > "$disk/done"
+	ip netns exec $near time -f %M -o "$disk/near.kib" warp send "$1" --connect $host "${@:3}" 2> "$disk/log" || { cat "$disk/log" >&2 && exit 1; }
 	wait $!
-	sed -E 's/.*"wire_bytes":([0-9]+).*"path":"[^"]* over ([^"]*)","bottleneck":"([^"]*)".*/\1 on the wire; \2; \3/' "$disk/done"
+	sed -nE 's/^ +(.* on the wire).*/\1; /p; s/^ +path: .* over (.*) bottleneck:(.*)/\1\2/p' "$disk/log"
 	echo "; $(($(cat "$disk/near.kib") / 1024)) and $(($(cat "$disk/far.kib") / 1024)) MiB"
 }
 by_rsync() { ip netns exec $near rsync -a -e "ssh -F $disk/ssh_config" "${@:3}" "$1" "$host:$2"; }

@@ -182,6 +182,16 @@ func (d *Dir) place(partial, name string, own, equal fs.FileInfo) error {
 	return nil
 }
 
+func (d *Dir) placeUnnamed(file *os.File, name string, own fs.FileInfo) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.link(file, name)
+	if err == nil {
+		d.claim(name, own)
+	}
+	return err
+}
+
 var errDisturbed = errors.New("the receiver's copy changed while it was being compared; send it again")
 
 func sameContent(a, b fs.FileInfo) bool {

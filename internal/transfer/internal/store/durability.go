@@ -52,6 +52,11 @@ func (d *durability) leftToVolume() bool {
 	return canSyncVolume && d.flushes.Add(1) > singleFlushes
 }
 
+// flushesVolumes reports whether the flushes of small files are left to their volumes by now.
+func (d *durability) flushesVolumes() bool {
+	return canSyncVolume && d.flushes.Load() > singleFlushes
+}
+
 // flush makes a file or directory stable, at the latest by the end of Sync.
 func (d *durability) flush(file *os.File, size int64) error {
 	if size < largeFile && d.leftToVolume() {

@@ -35,6 +35,7 @@ type partial struct {
 	file    *os.File // nil once closed
 	info    fs.FileInfo
 	reused  bool     // it may hold earlier data
+	unnamed bool     // name is not in the directory
 	journal *journal // nil if the file is not worth resuming
 
 	writing sync.Mutex
@@ -48,7 +49,7 @@ func (d *Dir) openPartial(offer *protocol.Offer, resumable bool, resumed spans.S
 		p.file, p.info, err = d.lockState(p.name)
 		p.reused = err == nil
 	}
-	if !p.reused && !errors.Is(err, errBusy) {
+	if !p.reused && !errors.Is(err, errBusy) && (resumable || !p.createUnnamed()) {
 		err = p.create()
 	}
 	if err != nil {
@@ -150,13 +151,31 @@ func (p *partial) commit(size int64, equal fs.FileInfo) error {
 	if err := p.dir.store.flush(p.file, size); err != nil {
 		return err
 	}
-	if err := p.dir.place(p.name, p.offer.Name, p.info, equal); err != nil {
+	if err := p.place(equal); err != nil {
 		return err
 	}
 	p.dropJournal()
 	file := p.file
 	p.file = nil
 	return file.Close() // network file systems report failed writes here
+}
+
+func (p *partial) place(equal fs.FileInfo) error {
+	if p.unnamed {
+		err := p.dir.placeUnnamed(p.file, p.offer.Name, p.info)
+		if !errors.Is(err, fs.ErrExist) {
+			return explainName(p.offer.Name, err)
+		}
+		// Only a rename can replace what is in the way.
+		_ = lock(p.file) // nobody else can have opened it
+		if err := p.dir.link(p.file, p.name); errors.Is(err, fs.ErrExist) {
+			return errBusy
+		} else if err != nil {
+			return err
+		}
+		p.unnamed = false
+	}
+	return p.dir.place(p.name, p.offer.Name, p.info, equal)
 }
 
 func (p *partial) dropJournal() {
@@ -181,7 +200,9 @@ func (p *partial) discard() {
 	p.mapping.close()
 	if p.file != nil {
 		p.dropJournal()
-		_ = p.dir.root.Remove(p.name)
+		if !p.unnamed {
+			_ = p.dir.root.Remove(p.name)
+		}
 		p.file.Close()
 		p.file = nil
 	}
