@@ -83,7 +83,7 @@ func (d *Dir) flushName(name string) error {
 
 func (d *durability) syncVolumes() (err error) {
 	for _, v := range d.volumes {
-		if d.flushes.Load() > singleFlushes {
+		if d.flushesVolumes() {
 			err = errors.Join(err, syncVolume(v.handle))
 		}
 	}
