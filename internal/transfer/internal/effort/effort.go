@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/warp/warp/internal/protocol"
+	"github.com/warp/warp/internal/transfer/internal/lanes"
 )
 
 // A Level is how much work goes into compression.
@@ -33,19 +34,21 @@ const (
 // A Chooser is safe for concurrent use.
 type Chooser struct {
 	period    time.Duration
-	receipts  func() (all, busy int64)
+	receipts  func() lanes.Receipts
 	gpuJoined sync.Once
 
 	mu     sync.Mutex
 	level  Level
 	rounds int
 	known  [levels]observation
+	round  round // in progress
+}
 
-	// The round in progress.
-	start                 time.Time
-	frames, bytes         int64
-	engineTime            time.Duration
-	allBefore, busyBefore int64
+type round struct {
+	start         time.Time
+	frames, bytes int64
+	engineTime    time.Duration
+	before        lanes.Receipts
 }
 
 type observation struct {
@@ -56,7 +59,7 @@ type observation struct {
 
 // New returns a chooser for a link whose receipts tell when the receiver is busy.
 // It starts on the guess that the link is slow, where a wrong guess costs least.
-func New(rtt time.Duration, receipts func() (all, busy int64)) *Chooser {
+func New(rtt time.Duration, receipts func() lanes.Receipts) *Chooser {
 	return &Chooser{period: 25*time.Millisecond + 4*rtt, receipts: receipts, level: thorough}
 }
 
@@ -83,8 +86,7 @@ func (c *Chooser) Seal(content []byte, habit *Habit, seal func(protocol.Codec) (
 func (c *Chooser) forget() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.level, c.known = max(c.level, quick), [levels]observation{}
-	c.start, c.frames, c.bytes, c.engineTime = time.Time{}, 0, 0, 0
+	c.level, c.known, c.round = max(c.level, quick), [levels]observation{}, round{}
 }
 
 func (c *Chooser) record(now time.Time, level Level, content int, engineTime time.Duration) {
@@ -93,27 +95,26 @@ func (c *Chooser) record(now time.Time, level Level, content int, engineTime tim
 	if level != c.level {
 		return
 	}
-	if c.start.IsZero() {
-		c.start = now
-		c.allBefore, c.busyBefore = c.receipts()
+	r := &c.round
+	if r.start.IsZero() {
+		r.start, r.before = now, c.receipts()
 		return
 	}
-	c.frames++
-	c.bytes += int64(content)
-	c.engineTime += engineTime
-	elapsed := now.Sub(c.start)
-	if elapsed < c.period || c.frames < roundFrames || c.bytes == 0 {
+	r.frames++
+	r.bytes += int64(content)
+	r.engineTime += engineTime
+	elapsed := now.Sub(r.start)
+	if elapsed < c.period || r.frames < roundFrames || r.bytes == 0 {
 		return
 	}
 	c.rounds++
-	seen := observation{float64(c.bytes) / elapsed.Seconds(), c.engineTime.Seconds() / float64(c.bytes), c.rounds}
+	seen := observation{float64(r.bytes) / elapsed.Seconds(), r.engineTime.Seconds() / float64(r.bytes), c.rounds}
 	if last := c.known[level]; last.round == c.rounds-1 && last.round > 0 {
 		seen.rate = (seen.rate + last.rate) / 2 // one slow round is no reason to move
 	}
 	c.known[level] = seen
-	all, busy := c.receipts()
-	c.level = c.next(3*(busy-c.busyBefore) > all-c.allBefore)
-	c.start, c.frames, c.bytes, c.engineTime = time.Time{}, 0, 0, 0
+	c.level = c.next(c.receipts().BusySince(r.before))
+	c.round = round{}
 }
 
 func (c *Chooser) next(receiverBusy bool) Level {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warp/warp/internal/protocol"
 	"github.com/warp/warp/internal/sample"
+	"github.com/warp/warp/internal/transfer/internal/lanes"
 )
 
 func TestCodecSuitsTheContent(t *testing.T) {
@@ -60,7 +61,7 @@ func TestHabitFollowsAFileThatChanges(t *testing.T) {
 }
 
 func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
-	c := New(0, func() (int64, int64) { return 0, 0 })
+	c := New(0, func() lanes.Receipts { return lanes.Receipts{} })
 	c.level, c.rounds, c.known = store, 2, [levels]observation{{rate: 2e9, round: 2}, {rate: 1e9, cost: 1e-9, round: 1}}
 	content := make([]byte, protocol.ChunkSize)
 	sample.Weights(content, 1)
@@ -99,7 +100,7 @@ func TestLevelFollowsTheLinkAndBothEnds(t *testing.T) {
 	loopback.sharedCores = true
 	slowReceiver.receiver = [levels]float64{10e-9, 30e-9, 60e-9}
 	var all, busy int64
-	c := New(0, func() (int64, int64) { return all, busy })
+	c := New(0, func() lanes.Receipts { return lanes.Receipts{All: all, Busy: busy} })
 	now := time.Unix(1, 0)
 	// One chooser meets them in turn, as when a link changes during a transfer.
 	for i, w := range []world{onLink(12e6), onLink(300e6), onLink(10e9), onLink(12e6), loopback, slowReceiver, onLink(12e6)} {

@@ -172,12 +172,20 @@ func (m *meter) advance() {
 	m.since = now
 }
 
-// Receipts returns how many receipts have come, and in how many of them the
-// receiver said that it was busy.
-func (o *Outbox) Receipts() (all, busy int64) {
+// Receipts counts the receipts that have come, and those in which the receiver
+// said that it was busy.
+type Receipts struct{ All, Busy int64 }
+
+// BusySince reports whether the receiver, not the lanes, has held the frames up since before.
+func (r Receipts) BusySince(before Receipts) bool {
+	return 3*(r.Busy-before.Busy) > r.All-before.All
+}
+
+// Receipts returns the counts so far.
+func (o *Outbox) Receipts() (r Receipts) {
 	for i := range o.meters {
-		all += o.meters[i].receipts.Load()
-		busy += o.meters[i].busyReceipts.Load()
+		r.All += o.meters[i].receipts.Load()
+		r.Busy += o.meters[i].busyReceipts.Load()
 	}
-	return all, busy
+	return r
 }

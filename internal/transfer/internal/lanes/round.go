@@ -33,8 +33,7 @@ func (o *Outbox) measure(ctx context.Context, p plan) (round, error) {
 	o.room.Broadcast()
 	o.mu.Unlock()
 	for {
-		start := time.Now()
-		allBefore, busyBefore := o.Receipts()
+		start, before := time.Now(), o.Receipts()
 		o.endRound()
 		select {
 		case <-ctx.Done():
@@ -42,8 +41,7 @@ func (o *Outbox) measure(ctx context.Context, p plan) (round, error) {
 		case <-time.After(25*time.Millisecond + 5*o.rtt):
 		}
 		r, waiting := o.endRound()
-		all, busy := o.Receipts()
-		r.heldUp = 3*(busy-busyBefore) > all-allBefore
+		r.heldUp = o.Receipts().BusySince(before)
 		if r.elapsed = time.Since(start); waiting || r.rate() > 0 {
 			return r, nil
 		}

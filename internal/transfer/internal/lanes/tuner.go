@@ -58,7 +58,7 @@ func (t *tuner) saturated(r round) bool {
 // packet show that, even where loss later holds them far below it.
 func (t *tuner) observe(p plan) (round, error) {
 	r, err := t.try(p)
-	if err == nil && !t.short { // there, the rate follows the processors' load
+	if err == nil && !t.short { // on a short link, the rate follows the processors' load
 		t.linkRate, t.lastRate = max(t.linkRate, min(r.rate(), t.lastRate)), r.rate()
 	}
 	return r, err
