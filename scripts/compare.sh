@@ -138,8 +138,8 @@ trees() {
 		split -b 1024 -a 3 "$memory/sample" "$memory/small/$directory/"
 	done
 	for tree in 'go:Go source' 'small:200,000 files'; do
-		race "${tree#*:}, tmpfs" "$memory/${tree%:*}" "$memory" warp rsync
-		race "${tree#*:}, disk" "$memory/${tree%:*}" "$disk" warp rsync_and_sync
+		race "${tree#*:}, tmpfs" "$memory/${tree%:*}" "$memory" warp 'warp --transport '{quic,tcp} rsync
+		race "${tree#*:}, disk" "$memory/${tree%:*}" "$disk" warp 'warp --transport '{quic,tcp} rsync_and_sync
 	done
 	rm -r "$memory/go" "$memory/small"
 }
