@@ -23,10 +23,10 @@ linters:
         protocol:
           files: ["**/protocol/**", "!$test"]
           deny:
-            - { pkg: github.com/warp/warp/internal/accel, desc: protocol is the lowest layer }
-            - { pkg: github.com/warp/warp/internal/kernels, desc: protocol is the lowest layer }
+            - { pkg: github.com/warp/warp/accel, desc: protocol is the lowest layer }
+            - { pkg: github.com/warp/warp/kernels, desc: protocol is the lowest layer }
             - { pkg: github.com/warp/warp/internal/slide, desc: protocol is the lowest layer }
-            - { pkg: github.com/warp/warp/internal/transfer, desc: protocol is the lowest layer }
+            - { pkg: github.com/warp/warp/transfer, desc: protocol is the lowest layer }
             - { pkg: net$, desc: protocol touches no socket }
             - { pkg: os$, desc: protocol touches no file }
         kernels:
@@ -37,15 +37,15 @@ linters:
           files: ["**/accel/**", "!$test"]
           deny:
             - { pkg: github.com/warp/warp/internal/slide, desc: slide is above accel }
-            - { pkg: github.com/warp/warp/internal/transfer, desc: transfer is above accel }
+            - { pkg: github.com/warp/warp/transfer, desc: transfer is above accel }
         slide:
           files: ["**/internal/slide/**", "!$test"]
           deny:
-            - { pkg: github.com/warp/warp/internal/transfer, desc: transfer is above slide }
+            - { pkg: github.com/warp/warp/transfer, desc: transfer is above slide }
         above-accel:
-          files: ["**/cmd/**", "**/transfer/**", "**/internal/slide/**"]
+          files: ["**/cmd/**", "**/transfer/**", "**/internal/slide/**", "!**/slidecuda/**"]
           deny:
-            - { pkg: github.com/warp/warp/internal/kernels, desc: only accel runs kernels }
+            - { pkg: github.com/warp/warp/kernels, desc: only the CUDA engines run kernels }
   exclusions:
     presets: [std-error-handling]
     rules:

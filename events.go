@@ -3,7 +3,7 @@ package warp
 import (
 	"time"
 
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 // Ready is what the other end needs.

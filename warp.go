@@ -8,7 +8,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 // Errors that errors.Is can tell apart. A context that ends gives its own error.

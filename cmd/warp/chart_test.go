@@ -6,9 +6,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/bench"
-	"github.com/warp/warp/internal/protocol"
+	"github.com/warp/warp/protocol"
 )
 
 func TestChartFitsAndOrdersItsBars(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 // addCommonFlags adds the flags that both ends have.

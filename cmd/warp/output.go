@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 // An output speaks to people on standard error, and to programs in JSON.

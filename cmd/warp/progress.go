@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 const (

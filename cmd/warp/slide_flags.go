@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/slide"
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 // slideFlags are the codec's settings, which send and slide encode share.

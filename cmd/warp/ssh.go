@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/warp/warp/internal/remote"
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/internal/ssh"
+	"github.com/warp/warp/transfer"
 )
 
 // farFlags are those of a command's flags that mean something only with ssh.
@@ -51,7 +51,7 @@ func (f farFlags) settle(options *transfer.Options, sshFlag string, out *output)
 
 func farEndCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    remote.FarCommand,
+		Use:    ssh.FarCommand,
 		Short:  "Be the end that --to and --from start through ssh",
 		Hidden: true,
 		Args:   cobra.NoArgs,

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 func describe(verb string, s transfer.Summary) string {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/warp/warp/internal/protocol"
+	"github.com/warp/warp/protocol"
 )
 
 // release also names what make dist builds.

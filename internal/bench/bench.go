@@ -4,8 +4,8 @@ package bench
 import (
 	"fmt"
 
-	"github.com/warp/warp/internal/accel"
-	"github.com/warp/warp/internal/protocol"
+	"github.com/warp/warp/accel"
+	"github.com/warp/warp/protocol"
 )
 
 // Transports are those that a link is measured with, in order.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/warp/warp/internal/protocol"
+	"github.com/warp/warp/protocol"
 )
 
 func TestJudgeGPU(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 )
 
 // A Status is how a check came out.

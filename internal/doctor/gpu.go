@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 )
 
 type gpus struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 )
 
 func TestEachGPUFaultHasItsRemedy(t *testing.T) {

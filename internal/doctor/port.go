@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/warp/warp/internal/transfer"
+	"github.com/warp/warp/transfer"
 )
 
 const portPatience = 5 * time.Second

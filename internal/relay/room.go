@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/warp/warp/internal/protocol"
+	"github.com/warp/warp/protocol"
 )
 
 // maxCircuits is a room's share: every lane, the control channel, and some that are closing.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/warp/warp/internal/slide/internal/bundle"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
+	"github.com/warp/warp/internal/slide/bundle"
+	"github.com/warp/warp/internal/slide/pyramid"
 )
 
 // A Bundle is an encoded slide. Nothing in it is trusted.

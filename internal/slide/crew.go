@@ -12,11 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/warp/warp/internal/accel"
-	"github.com/warp/warp/internal/slide/internal/bundle"
-	"github.com/warp/warp/internal/slide/internal/profile"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
-	"github.com/warp/warp/internal/slide/internal/raster"
+	"github.com/warp/warp/accel"
+	"github.com/warp/warp/internal/slide/bundle"
+	"github.com/warp/warp/internal/slide/engine"
+	"github.com/warp/warp/internal/slide/profile"
+	"github.com/warp/warp/internal/slide/pyramid"
+	"github.com/warp/warp/internal/slide/raster"
 )
 
 // batchBytes bounds what a batch of several families reads.
@@ -27,7 +28,7 @@ const batchBytes = 32 << 20
 type crew struct {
 	Options
 	settings *Settings
-	engine   *accel.SlideEngine
+	engine   *engine.Engine
 	workers  []*worker
 	profile  *profile.Profile
 }
@@ -60,7 +61,7 @@ func newCrew(options Options, settings *Settings, families int) (*crew, error) {
 }
 
 func (c *crew) hire(options accel.Options, families int) (err error) {
-	if c.engine, err = accel.OpenSlideEngine(options, c.settings.Tile, families, c.BatchSize); err != nil {
+	if c.engine, err = engine.Open(options, c.settings.Tile, families, c.BatchSize); err != nil {
 		return err
 	}
 	c.workers = nil

@@ -13,11 +13,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/planar"
-	"github.com/warp/warp/internal/slide/internal/bundle"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
-	"github.com/warp/warp/internal/slide/internal/report"
+	"github.com/warp/warp/internal/slide/bundle"
+	"github.com/warp/warp/internal/slide/pyramid"
+	"github.com/warp/warp/internal/slide/report"
 )
 
 // ErrEngine reports that the GPU which was asked for is missing, or has failed.

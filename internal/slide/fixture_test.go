@@ -9,12 +9,13 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/planar"
 	"github.com/warp/warp/internal/sample"
-	"github.com/warp/warp/internal/slide/internal/raster"
-	"github.com/warp/warp/internal/slide/internal/tiff"
+	"github.com/warp/warp/internal/slide/engine"
+	"github.com/warp/warp/internal/slide/raster"
+	"github.com/warp/warp/internal/slide/tiff"
 	"github.com/warp/warp/internal/testtree"
 )
 
@@ -99,10 +100,10 @@ func eachTile(s *Source, visit func(family, k int, m planar.Image)) {
 
 // requireGPU skips the test on a host with no GPU, or fails it under WARP_REQUIRE_GPU=1.
 func requireGPU(t *testing.T) {
-	engine, err := accel.OpenSlideEngine(accel.Options{Mode: accel.GPU}, 16, 1, 1)
+	opened, err := engine.Open(accel.Options{Mode: accel.GPU}, 16, 1, 1)
 	switch {
 	case err == nil:
-		t.Cleanup(engine.Close) // it keeps the context warm
+		t.Cleanup(opened.Close) // it keeps the context warm
 	case os.Getenv("WARP_REQUIRE_GPU") == "1":
 		t.Fatal(errors.Join(errors.New("WARP_REQUIRE_GPU is set"), err))
 	default:

@@ -16,11 +16,11 @@ import (
 
 	xtiff "golang.org/x/image/tiff"
 
-	"github.com/warp/warp/internal/accel"
 	"github.com/warp/warp/internal/sample"
-	"github.com/warp/warp/internal/slide/internal/bundle"
-	"github.com/warp/warp/internal/slide/internal/dicom"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
+	"github.com/warp/warp/internal/slide/bundle"
+	"github.com/warp/warp/internal/slide/dicom"
+	"github.com/warp/warp/internal/slide/engine"
+	"github.com/warp/warp/internal/slide/pyramid"
 )
 
 // fuzzPixels keeps each trial quick.
@@ -60,9 +60,9 @@ func fuzzSource(f *testing.F) {
 		}
 		settings := DefaultSettings()
 		settings.Tile, settings.L2Quality = image.Tile, 0
-		engine := must(accel.OpenSlideEngine(onCPU.Engine, image.Tile, 1, 1))
-		defer engine.Close()
-		w := worker{Coder: pyramid.Coder{Machine: engine.Machines[0], Settings: &settings}}
+		opened := must(engine.Open(onCPU.Engine, image.Tile, 1, 1))
+		defer opened.Close()
+		w := worker{Coder: pyramid.Coder{Machine: opened.Machines[0], Settings: &settings}}
 		inputs, err := w.load(image, image.WithData()[:1])
 		if err != nil {
 			return
@@ -73,7 +73,7 @@ func fuzzSource(f *testing.F) {
 		} else if err != nil {
 			return
 		}
-		decoder := pyramid.Coder{Machine: engine.Machines[0], Settings: &settings}
+		decoder := pyramid.Coder{Machine: opened.Machines[0], Settings: &settings}
 		if tiles, err := decoder.Rebuild(image.Grid, families); err != nil || len(tiles) < pyramid.Levels {
 			t.Errorf("%d tiles were rebuilt: %v", len(tiles), err)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/planar"
 )
 

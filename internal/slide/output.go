@@ -6,7 +6,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/warp/warp/internal/slide/internal/raster"
+	"github.com/warp/warp/internal/slide/raster"
 )
 
 // An output takes the tiles of batches that finish side by side. The kernel lets one write into a

@@ -5,7 +5,7 @@ package slide
 import (
 	"os"
 
-	"github.com/warp/warp/internal/slide/internal/raster"
+	"github.com/warp/warp/internal/slide/raster"
 )
 
 func inMemory(*os.File) bool { return false }

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/warp/warp/internal/slide/internal/raster"
+	"github.com/warp/warp/internal/slide/raster"
 	"github.com/warp/warp/internal/tmpfs"
 )
 

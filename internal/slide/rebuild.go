@@ -9,11 +9,11 @@ import (
 
 	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/planar"
-	"github.com/warp/warp/internal/slide/internal/bundle"
-	"github.com/warp/warp/internal/slide/internal/dicom"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
-	"github.com/warp/warp/internal/slide/internal/raster"
-	"github.com/warp/warp/internal/slide/internal/tiff"
+	"github.com/warp/warp/internal/slide/bundle"
+	"github.com/warp/warp/internal/slide/dicom"
+	"github.com/warp/warp/internal/slide/pyramid"
+	"github.com/warp/warp/internal/slide/raster"
+	"github.com/warp/warp/internal/slide/tiff"
 )
 
 // WriteTIFF rebuilds the slide as a pyramidal BigTIFF, in an empty file that it can also read.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/warp/warp/internal/accel"
-	"github.com/warp/warp/internal/slide/internal/bundle"
-	"github.com/warp/warp/internal/slide/internal/profile"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
+	"github.com/warp/warp/accel"
+	"github.com/warp/warp/internal/slide/bundle"
+	"github.com/warp/warp/internal/slide/profile"
+	"github.com/warp/warp/internal/slide/pyramid"
 )
 
 type (

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/warp/warp/internal/accel"
+	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/planar"
 	"github.com/warp/warp/internal/sample"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
+	"github.com/warp/warp/internal/slide/pyramid"
 )
 
 var variants = map[string]func(*Settings){

@@ -11,12 +11,12 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"github.com/warp/warp/internal/slide/internal/bundle"
-	"github.com/warp/warp/internal/slide/internal/dicom"
-	"github.com/warp/warp/internal/slide/internal/plain"
-	"github.com/warp/warp/internal/slide/internal/pyramid"
-	"github.com/warp/warp/internal/slide/internal/raster"
-	"github.com/warp/warp/internal/slide/internal/tiff"
+	"github.com/warp/warp/internal/slide/bundle"
+	"github.com/warp/warp/internal/slide/dicom"
+	"github.com/warp/warp/internal/slide/plain"
+	"github.com/warp/warp/internal/slide/pyramid"
+	"github.com/warp/warp/internal/slide/raster"
+	"github.com/warp/warp/internal/slide/tiff"
 )
 
 const (

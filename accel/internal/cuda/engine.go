@@ -1,0 +1,168 @@
+// Package cuda is the engine that seals and opens frames on NVIDIA GPUs.
+//
+//  1. Seal and Open pin the frame's buffers, queue a request and sleep (engine.go).
+//  2. Each GPU gathers waiting requests onto an idle stream (gpu.go).
+//  3. The batch uploads its frames, runs the stages and downloads the results (batch.go).
+package cuda
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/crypto/chacha20"
+
+	"github.com/warp/warp/accel/internal/pool"
+	"github.com/warp/warp/protocol"
+)
+
+var errPieces = errors.New("the frame's pieces do not describe its content")
+
+// An Engine spreads frames over one or more GPUs. It is safe for concurrent use.
+//
+// Seal and Open do as protocol.Coder's do, but leave their input intact. They decline,
+// with errors.ErrUnsupported, a frame that is better done on the CPU.
+type Engine struct {
+	gpus         []*gpu
+	buffers      *pool.Pool
+	releaseSlabs func()
+	serving      sync.WaitGroup
+
+	calls        sync.RWMutex  // held for reading by every call, so that Close waits for them
+	seals, opens chan *request // closed by Close
+	closed       bool
+
+	pinning sync.Mutex
+	pinned  sync.Map // holds the first byte of each pinned slab
+}
+
+// Start returns an engine for frames whose memory is from buffers.
+func Start(ordinals []int, buffers *pool.Pool) (*Engine, error) {
+	slabs, release := buffers.Hold()
+	e := &Engine{buffers: buffers, releaseSlabs: release, seals: make(chan *request), opens: make(chan *request)}
+	if err := e.start(ordinals, slabs); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Engine) start(ordinals []int, slabs [][]byte) error {
+	for _, ordinal := range ordinals {
+		g, err := openGPU(ordinal)
+		if err != nil {
+			return err
+		}
+		e.gpus = append(e.gpus, g)
+		first, err := g.newBatch(batchFrames)
+		if err != nil {
+			return err
+		}
+		e.serving.Go(func() { g.serve(first, e.seals, e.opens) })
+	}
+	for _, slab := range slabs {
+		if err := e.pin(slab); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Device returns the first device's name, and its memory in bytes.
+func (e *Engine) Device() (name string, memory int64) {
+	d := e.gpus[0].device
+	return d.Name, d.Memory
+}
+
+// Close waits for the calls under way. Later ones are declined.
+func (e *Engine) Close() {
+	e.calls.Lock()
+	defer e.calls.Unlock()
+	e.closed = true
+	close(e.seals)
+	close(e.opens)
+	e.serving.Wait()
+	for _, g := range e.gpus {
+		g.device.Close()
+	}
+	e.releaseSlabs()
+}
+
+// Seal seals a frame under its Number.
+func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
+	if f.Codec == protocol.Zstd || cap(f.Sealed) < protocol.MaxFrameSize {
+		return errors.ErrUnsupported
+	}
+	if len(f.Pieces) > protocol.MaxPieces || len(f.Content) > protocol.ChunkSize {
+		return errPieces
+	}
+	return e.submit(e.seals, key, f)
+}
+
+// Open opens a frame. One that is plainly damaged is declined too, since the CPU's coder
+// can say in what way.
+func (e *Engine) Open(key *protocol.Key, f *protocol.Frame) error {
+	if len(f.Sealed) < protocol.MinFrameSize {
+		return errors.ErrUnsupported
+	}
+	size, number, err := protocol.ParseFrameHeader(f.Sealed)
+	if err != nil || size != len(f.Sealed) {
+		return errors.ErrUnsupported
+	}
+	length, packing := peek(key, number, f.Sealed)
+	if packing != 0 || length > protocol.ChunkSize || int(length) > cap(f.Content) {
+		return errors.ErrUnsupported
+	}
+	f.Number, f.Content = number, f.Content[:length]
+	return e.submit(e.opens, key, f)
+}
+
+// peek deciphers the start of a frame that is not yet known to be authentic. That only
+// routes zstd frames to the CPU and sizes the download; the kernels check it all again.
+func peek(key *protocol.Key, number uint64, sealed []byte) (contentLength, packing uint32) {
+	var nonce [chacha20.NonceSize]byte
+	binary.LittleEndian.PutUint64(nonce[4:], number)
+	cipher, err := chacha20.NewUnauthenticatedCipher(key[:], nonce[:])
+	if err != nil {
+		panic(err) // the key and the nonce have the right lengths
+	}
+	cipher.SetCounter(1)
+	var start [12]byte
+	cipher.XORKeyStream(start[:], sealed[protocol.FrameHeaderSize:][:len(start)])
+	return binary.LittleEndian.Uint32(start[:]), binary.LittleEndian.Uint32(start[8:])
+}
+
+func (e *Engine) submit(queue chan<- *request, key *protocol.Key, f *protocol.Frame) error {
+	e.calls.RLock()
+	defer e.calls.RUnlock()
+	for _, buffer := range [][]byte{f.Content, f.Sealed} {
+		slab := e.buffers.Slab(buffer)
+		if slab == nil || e.closed {
+			return errors.ErrUnsupported
+		}
+		if err := e.pin(slab); err != nil {
+			return err
+		}
+	}
+	r := &request{key: key, frame: f, done: make(chan struct{})}
+	queue <- r
+	<-r.done
+	return r.err
+}
+
+func (e *Engine) pin(slab []byte) error {
+	if _, ok := e.pinned.Load(&slab[0]); ok {
+		return nil
+	}
+	e.pinning.Lock()
+	defer e.pinning.Unlock()
+	if _, ok := e.pinned.Load(&slab[0]); ok {
+		return nil
+	}
+	if err := e.gpus[0].device.Pin(slab); err != nil {
+		return fmt.Errorf("pinning frame buffers: %w", err)
+	}
+	e.pinned.Store(&slab[0], true)
+	return nil
+}

@@ -1,0 +1,134 @@
+package accel
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/warp/warp/accel/internal/cuda"
+	"github.com/warp/warp/protocol"
+)
+
+// Rates are what Measure finds, in bytes a second.
+type Rates struct {
+	// Bare copies across PCIe. BothWays is each direction's rate while both run.
+	Upload, Download, BothWays float64
+	// The stages, on data that is already on the device. Encrypt and Decrypt, which
+	// include the tag, count sealed bytes; the other rates count content.
+	Hash, Encode, Encrypt, Decrypt, Decode float64
+	// The whole pipeline, from host memory to host memory.
+	Seal, Open float64
+}
+
+const (
+	measuredFrames = 64
+	stagePeriod    = 30 * time.Millisecond
+	pipelinePeriod = 300 * time.Millisecond
+)
+
+// Measure times a GPU for about two seconds on a sample, which it repeats or cuts to 64 MiB.
+// It refuses zstd, which runs on the CPU.
+func Measure(device int, sample []byte, codec protocol.Codec) (r Rates, err error) {
+	if len(sample) == 0 {
+		return r, errors.New("the sample is empty")
+	}
+	if codec == protocol.Zstd {
+		return r, errors.New("zstd runs on the CPU")
+	}
+	p, err := Start(Options{Mode: GPU, Devices: []int{device}})
+	if err != nil {
+		return r, err
+	}
+	defer p.Close()
+	meter, err := cuda.NewMeter(device, measuredFrames, stagePeriod)
+	if err != nil {
+		return r, err
+	}
+	defer meter.Close()
+	bus, err := meter.Bus()
+	if err != nil {
+		return r, err
+	}
+	stages, err := meter.Stages(sample, codec)
+	if err != nil {
+		return r, err
+	}
+	r.Upload, r.Download, r.BothWays = bus.Upload, bus.Download, bus.BothWays
+	r.Hash, r.Encode, r.Decode = stages.Hash, stages.Encode, stages.Decode
+	r.Encrypt, r.Decrypt = stages.Encrypt, stages.Decrypt
+	if r.Seal, err = p.sealRate(sample, codec); err != nil {
+		return r, err
+	}
+	r.Open, err = p.openRate(sample, codec)
+	return r, err
+}
+
+// sealRate and openRate time the pipeline as a transfer uses it, but with no files or network.
+func (p *Pipeline) sealRate(sample []byte, codec protocol.Codec) (float64, error) {
+	sealer := NewSealer(protocol.Key{})
+	return p.rate(func(i int, input []byte) []byte {
+		cuda.FillChunk(input[:protocol.ChunkSize], sample, i)
+		return input
+	}, func(input, output []byte) (bool, error) {
+		return p.Seal(sealer, chunkFrame(codec, input, output))
+	})
+}
+
+// openRate opens the same frames again and again, which only a GPU leaves intact.
+func (p *Pipeline) openRate(sample []byte, codec protocol.Codec) (float64, error) {
+	var coder protocol.Coder
+	var key protocol.Key
+	chunk := make([]byte, protocol.ChunkSize)
+	return p.rate(func(i int, input []byte) []byte {
+		cuda.FillChunk(chunk, sample, i)
+		f := chunkFrame(codec, chunk, input)
+		coder.Seal(&key, f)
+		return f.Sealed
+	}, func(input, output []byte) (bool, error) {
+		return p.Open(&key, &protocol.Frame{Sealed: input, Content: output})
+	})
+}
+
+func chunkFrame(codec protocol.Codec, content, sealed []byte) *protocol.Frame {
+	pieces := []protocol.Piece{{Length: protocol.ChunkSize}}
+	return &protocol.Frame{Codec: codec, Pieces: pieces, Content: content[:protocol.ChunkSize], Sealed: sealed}
+}
+
+// rate prepares some inputs and keeps the pipeline full of work on them: first briefly,
+// for the buffers to be pinned and the streams to be made, and then timed.
+func (p *Pipeline) rate(prepare func(i int, input []byte) []byte, work func(input, output []byte) (bool, error)) (rate float64, err error) {
+	ctx, fail := context.WithCancelCause(context.Background())
+	defer fail(nil)
+	var inputs [measuredFrames][]byte
+	for i := range inputs {
+		buffer, err := p.Buffer(ctx)
+		if err != nil {
+			return 0, err
+		}
+		defer p.Release(buffer)
+		inputs[i] = prepare(i, buffer)
+	}
+	for _, period := range []time.Duration{pipelinePeriod / 3, pipelinePeriod} {
+		var running sync.WaitGroup
+		start, count := time.Now(), 0
+		for ; time.Since(start) < period && ctx.Err() == nil; count++ {
+			input := inputs[count%len(inputs)]
+			running.Add(1)
+			_ = p.Go(context.Background(), func() { // fails only if its context ends
+				defer running.Done()
+				output, err := p.Buffer(ctx)
+				if err == nil {
+					_, err = work(input, output)
+					p.Release(output)
+				}
+				if err != nil {
+					fail(err)
+				}
+			})
+		}
+		running.Wait()
+		rate = float64(count) * protocol.ChunkSize / time.Since(start).Seconds()
+	}
+	return rate, context.Cause(ctx)
+}

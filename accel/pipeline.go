@@ -1,0 +1,132 @@
+// Package accel seals and opens frames on the CPU or on NVIDIA GPUs.
+//
+// A caller runs one function for each frame through Pipeline.Go. The function
+// takes its memory from Buffer, calls Seal or Open, and does the file or network
+// work on either side of it. The CPU engine works on the calling goroutine; the
+// GPU engine gathers the calls that are waiting into batches.
+package accel
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/warp/warp/accel/internal/cpu"
+	"github.com/warp/warp/accel/internal/pool"
+)
+
+const (
+	// MaxHeld is how many buffers a caller may hold, besides two in each
+	// function that Go runs, without waiting in Buffer.
+	MaxHeld = 256
+	// gpuRoom is how many frames in flight keep PCIe busy both ways.
+	gpuRoom = 96
+)
+
+// A Pipeline owns the engines and the buffers of one job. It is safe for
+// concurrent use.
+type Pipeline struct {
+	options Options
+	buffers *pool.Pool
+	cpu     *cpu.Engine
+	cpuRoom int64
+	// room has cpuRoom × gpuRoom units. A function takes the share that lets the
+	// current engine's number of them run, so a change of engine needs no resizing.
+	room *semaphore.Weighted
+
+	startGPU func([]int, *pool.Pool) (gpuEngine, error)
+	expected atomic.Int64
+	warm     sync.Once
+
+	mu      sync.Mutex
+	gpu     gpuEngine // nil until it is warm
+	retired bool      // the GPU has failed, or the pipeline is closed
+}
+
+// Start returns a pipeline. In Mode GPU it waits for the GPU, and fails with the
+// cause if there is no usable one; in the other modes it returns at once.
+func Start(options Options) (*Pipeline, error) {
+	return start(options, startCUDA)
+}
+
+func start(options Options, startGPU func([]int, *pool.Pool) (gpuEngine, error)) (*Pipeline, error) {
+	if len(options.Devices) == 0 {
+		options.Devices = []int{0}
+	}
+	cores := runtime.GOMAXPROCS(0)
+	cpuRoom := int64(min(cores+2, gpuRoom)) // the spare two cover functions that wait for a disk
+	p := &Pipeline{
+		options:  options,
+		buffers:  pool.New(MaxHeld + 2*gpuRoom),
+		cpu:      cpu.New(cores),
+		cpuRoom:  cpuRoom,
+		room:     semaphore.NewWeighted(cpuRoom * gpuRoom),
+		startGPU: startGPU,
+	}
+	if options.Mode == GPU {
+		var err error
+		if p.gpu, err = startGPU(options.Devices, p.buffers); err != nil {
+			p.buffers.Close()
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// Go waits until the current engine has room for another frame, then runs work on
+// a new goroutine. It fails, without running work, only if ctx ends first.
+func (p *Pipeline) Go(ctx context.Context, work func()) error {
+	share := int64(gpuRoom)
+	if p.activeGPU() != nil {
+		share = p.cpuRoom
+	}
+	if err := p.room.Acquire(ctx, share); err != nil {
+		return err
+	}
+	go func() {
+		defer p.room.Release(share)
+		work()
+	}()
+	return nil
+}
+
+// Buffer waits for memory for a frame's Content or Sealed. Its length is at least
+// protocol.MaxFrameSize and its contents are arbitrary.
+func (p *Pipeline) Buffer(ctx context.Context) ([]byte, error) {
+	return p.buffers.Get(ctx)
+}
+
+// Release takes back a buffer, which may have been cut to any length but must
+// still start at its first byte. It panics if the buffer is not in use.
+func (p *Pipeline) Release(buffer []byte) {
+	p.buffers.Put(buffer)
+}
+
+// Stats counts a pipeline's buffers in bytes.
+type Stats struct {
+	Limit     int64 // the most that will ever be allocated
+	Allocated int64
+	InUse     int64
+	Peak      int64 // the most that was in use at once
+}
+
+// Stats returns the present counts.
+func (p *Pipeline) Stats() Stats {
+	return Stats(p.buffers.Stats())
+}
+
+// Close releases the GPU, without waiting for one that is still warming. Buffers
+// stay valid until they are released, and their memory is freed with the last.
+func (p *Pipeline) Close() {
+	p.mu.Lock()
+	gpu := p.gpu
+	p.gpu, p.retired = nil, true
+	p.mu.Unlock()
+	if gpu != nil {
+		gpu.Close()
+	}
+	p.buffers.Close()
+}

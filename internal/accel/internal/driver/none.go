@@ -1,9 +1,0 @@
-//go:build !gorgonia && (nogpu || !linux || !(amd64 || arm64))
-
-package driver
-
-import "fmt"
-
-func loadBinding() (binding, error) {
-	return nil, fmt.Errorf("this build of warp is for CPUs only, and loads %w", ErrNoDriver)
-}

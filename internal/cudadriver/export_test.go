@@ -1,0 +1,6 @@
+package cudadriver
+
+// ForgetBatches makes a device copy as it does under an older driver.
+func (d *Device) ForgetBatches() {
+	d.batches = nil
+}

@@ -1,0 +1,119 @@
+package pyramid
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/warp/warp/internal/imaging"
+	"github.com/warp/warp/internal/jpeg"
+	"github.com/warp/warp/internal/slide/raster"
+)
+
+// Rebuild returns the tiles of a batch at its three levels.
+func (c *Coder) Rebuild(grid raster.Grid, families []Family) ([]raster.Tile, error) {
+	c.begin(families)
+	for level := Levels - 1; level >= 0; level-- {
+		if err := c.rebuildLevel(grid, level); err != nil {
+			return nil, c.finish(err)
+		}
+		c.lap(fmt.Sprintf("rebuild L%d", level))
+	}
+	return c.deliver(grid, rebuilt, 0, Levels), c.finish(nil)
+}
+
+// Reduce returns the tiles of the one or two levels above a batch's, numbered from its own.
+func (c *Coder) Reduce(grid raster.Grid, inputs []raster.Family, levels int) ([]raster.Tile, error) {
+	if err := c.compose(grid, inputs); err != nil {
+		return nil, c.finish(err)
+	}
+	return c.deliver(grid, source, 1, 1+levels), c.finish(nil)
+}
+
+func (c *Coder) rebuildLevel(grid raster.Grid, level int) error {
+	image := c.stack(rebuilt, level)
+	if level == 2 {
+		defer c.sharpen(rebuilt, false)
+		bases, err := c.parse(grid, level, func(f *Family, _ int) []byte { return f.Base })
+		if err == nil && len(bases[luma]) > 0 {
+			err = errors.New("a family's base is not in colour")
+		}
+		if err == nil {
+			err = c.load(grid, level, image, bases[colour])
+		}
+		if err != nil || c.Settings.L2Quality == 0 {
+			return err
+		}
+	} else {
+		c.Machine.Double(image, c.stack(rebuilt, level+1))
+	}
+	residuals, err := c.parse(grid, level, func(f *Family, k int) []byte { return f.Residuals[level][k] })
+	if err != nil {
+		return err
+	}
+	for role, tiles := range residuals {
+		if err := c.load(grid, level, c.stack(role, level), tiles); err != nil {
+			return err
+		}
+		numbers := make([]int32, len(tiles))
+		for i, tile := range tiles {
+			numbers[i] = int32(tile.Number)
+		}
+		c.Machine.Add(image, image, c.stack(role, level), numbers)
+	}
+	return nil
+}
+
+// parse sorts a level's files into the roles luma and colour.
+func (c *Coder) parse(grid raster.Grid, level int, pick func(f *Family, k int) []byte) (map[string][]imaging.Tile, error) {
+	tiles := map[string][]imaging.Tile{}
+	for _, tile := range c.tiles(level) {
+		f, k := c.locate(level, tile)
+		file, err := jpeg.Parse(pick(f, k), nil)
+		if err == nil && (file.Width != grid.Tile || file.Height != grid.Tile) {
+			err = fmt.Errorf("a JPEG of %d×%d among tiles of %d", file.Width, file.Height, grid.Tile)
+		}
+		if err != nil {
+			return nil, grid.Fault(f.Number, 0, err)
+		}
+		role := colour
+		if file.Components == 1 {
+			role = luma
+		}
+		tiles[role] = append(tiles[role], imaging.Tile{Number: int(tile), JPEG: file})
+	}
+	return tiles, nil
+}
+
+func (c *Coder) load(grid raster.Grid, level int, into imaging.Stack, tiles []imaging.Tile) error {
+	if failed := c.Machine.Load(into, tiles); failed >= 0 {
+		f, _ := c.locate(level, int32(tiles[failed].Number))
+		return grid.Fault(f.Number, 0, jpeg.ErrScan)
+	}
+	return nil
+}
+
+// deliver codes the levels from first up to end. It lists the tiles family by family, so that
+// their order does not depend on the size of batches.
+func (c *Coder) deliver(grid raster.Grid, role string, first, end int) []raster.Tile {
+	byFamily := make([][]raster.Tile, len(c.families))
+	for level := first; level < end; level++ {
+		for _, fine := range []bool{false, true} {
+			tiles := slices.DeleteFunc(c.tiles(level), func(tile int32) bool {
+				f, k := c.locate(level, tile)
+				return fine != (level == 0 && f.Fine>>k&1 == 1)
+			})
+			if len(tiles) == 0 {
+				continue
+			}
+			c.Machine.Quantise(c.stack(role, level), tiles, c.Settings.Delivery(fine))
+			for i, file := range c.files() {
+				f, k := c.locate(level, tiles[i])
+				list := &byFamily[int(tiles[i])/span(level)/span(level)]
+				*list = append(*list, raster.Tile{Level: level, At: grid.Place(f.Number, level, k), JPEG: file})
+			}
+		}
+	}
+	c.lap("encode tiles")
+	return slices.Concat(byFamily...)
+}

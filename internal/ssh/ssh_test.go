@@ -1,0 +1,70 @@
+package ssh
+
+import (
+	"bufio"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/warp/warp/internal/testtree"
+)
+
+func TestParseTarget(t *testing.T) {
+	for typed, want := range map[string]string{
+		"box:": "box|", "  me@box:a b/c:d  ": "me@box|a b/c:d  ", "me@corp@box:/x": "me@corp@box|/x", "me@[fe80::1%eth0]:~": "me@fe80::1%eth0|~",
+		"box": "", ":dir": "", "./a:b": "", "-oProxyCommand=x:y": "", "[-F]:x": "", "fd00::1:dir": "", "ssh://box/dir": "",
+	} {
+		host, path, err := ParseTarget(typed)
+		if (err != nil) != (want == "") || err == nil && host+"|"+path != want {
+			t.Errorf("%q reads as %q and %q, %v", typed, host, path, err)
+		}
+	}
+}
+
+func TestExpandPath(t *testing.T) {
+	t.Setenv("HOME", "/home/me")
+	for path, want := range map[string]string{"": ".", "-": "./-", "~": "/home/me", "~/a b": "/home/me/a b", "a/~": "a/~", "$HOME/*": "$HOME/*", "~no-such-user/x": ""} {
+		if got, err := ExpandPath(path); got != want || (err != nil) != (want == "") {
+			t.Errorf("%q reads as %q, %v", path, got, err)
+		}
+	}
+}
+
+func TestCheckNames(t *testing.T) {
+	for _, c := range []struct {
+		paths, names string
+		ok           bool
+	}{
+		{"a/b/ ~/c", "b c", true}, {`C:\data\b`, "b", true}, {"a/.. b", "x b", true}, {"~ ~you/", "me you", true},
+		{"a/b", ".bashrc", false}, {"~/b", "b .ssh", false}, {"~", "me .ssh", false},
+	} {
+		if err := CheckNames(strings.Fields(c.names), strings.Fields(c.paths)); (err == nil) != c.ok {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestTheProgramsNameStaysText(t *testing.T) {
+	const program = `/opt/it's "$HOME" $(id) *;/warp`
+	ssh, err := NewSSH("box", `wrapper -i 'my key'`, program, nil)
+	testtree.Must(t, err)
+	arguments := ssh.arguments()
+	words, err := exec.Command("sh", "-c", `printf '%s\n' `+arguments[len(arguments)-1]).Output()
+	if !slices.Equal(arguments[:len(arguments)-1], []string{"-i", "my key", "box"}) || string(words) != program+"\n"+FarCommand+"\n" {
+		t.Errorf("%q runs %q, %v", arguments, words, err)
+	}
+}
+
+func TestNoiseBeforeTheBanner(t *testing.T) {
+	for noise, ok := range map[string]bool{
+		"": true, "Welcome\r\n$": true, strings.Repeat("x", 4090): true, strings.Repeat("\x00", 5000): true, strings.Repeat("y\n", maxNoise): false,
+	} {
+		in := bufio.NewReader(strings.NewReader(noise + banner + "rest"))
+		err := awaitBanner(in)
+		if rest, _ := io.ReadAll(in); (err == nil) != ok || ok && string(rest) != "rest" {
+			t.Errorf("after %d bytes: %v", len(noise), err)
+		}
+	}
+}

@@ -1,0 +1,63 @@
+#!/bin/sh
+# Runs on a GPU host, from the folder that make gpu-bundle gathers.
+#
+#   gpu-check.sh test       every test binary, none of which may skip for want of a GPU
+#   gpu-check.sh sanitize   the short suites of both engines under compute-sanitizer
+#   gpu-check.sh gorgonia   accel's suite through gorgonia.org/cu, if the bundle was made with CUDA=
+#   gpu-check.sh commands   warp doctor and warp bench, which must both use the GPU
+#   gpu-check.sh bench      the GPU benchmarks
+#
+# With no argument it tests and sanitizes. WARP_TESTDATA, an absolute path, adds the real data.
+set -eu
+cd "$(dirname "$0")"
+export WARP_REQUIRE_GPU=1
+[ $# -gt 0 ] || set -- test sanitize
+
+bench() {
+	"$1" -test.run '^$' -test.benchtime 1x -test.bench "$2" -test.count "$3"
+}
+
+# shows PATTERN COMMAND... prints the command's output, in which the pattern must occur.
+shows() {
+	pattern=$1
+	shift
+	output=$("$@") || pattern='a command that failed matches nothing'
+	printf '%s\n' "$output"
+	printf '%s\n' "$output" | grep -q "$pattern"
+}
+
+for step; do
+	case $step in
+	test)
+		find "$PWD" -name '*.test' | sort | while read -r binary; do
+			echo "$binary"
+			(cd "$(dirname "$binary")" && "$binary" < /dev/null)
+		done
+		;;
+	sanitize)
+		for tool in memcheck racecheck; do
+			echo "$tool"
+			(cd accel && compute-sanitizer --tool "$tool" --error-exitcode 1 ./accel.test -test.short)
+			(cd slide/engine && compute-sanitizer --tool "$tool" --error-exitcode 1 ./engine.test -test.short)
+		done
+		;;
+	gorgonia)
+		(cd accel && ./gorgonia.suite)
+		;;
+	commands)
+		shows '^ok  *kernels 0' ./warp doctor
+		shows '^  GPU decode' ./warp bench --out /dev/shm
+		;;
+	bench)
+		[ ! -e nvcomp ] || export WARP_NVCOMP="$PWD/nvcomp"
+		bench accel/accel.test Crossover 1
+		bench accel/accel.test CPUCost 1
+		bench accel/accel.test HostToHost 3
+		bench accel/internal/cuda/cuda.test . 1
+		;;
+	*)
+		echo "unknown step $step: choose test, sanitize, gorgonia, commands or bench" >&2
+		exit 2
+		;;
+	esac
+done

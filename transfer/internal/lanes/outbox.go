@@ -1,0 +1,192 @@
+// Package lanes carries sealed frames over any number of byte streams. On each
+// lane, frames flow one way and receipts the other.
+package lanes
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/warp/warp/protocol"
+)
+
+// An Outbox keeps each sealed frame until it is acknowledged, and hands the
+// frames of a lane that fails to the others.
+type Outbox struct {
+	window  int
+	rtt     time.Duration
+	limiter *rate.Limiter // nil without a limit
+	release func([]byte)
+	sent    *Tally
+
+	mu       sync.Mutex
+	room     sync.Cond // Reserve waits on it
+	work     sync.Cond // carriers wait on it
+	reserved int
+	lead     lead
+	unacked  map[uint64]*frame
+	queue    []*frame
+	carriers []*carrier
+	plan     plan
+	meters   [protocol.TCP + 1]meter
+	closed   bool
+}
+
+type frame struct {
+	number  uint64
+	sealed  []byte
+	content int64
+	carrier *carrier // nil while it is queued
+	writers int
+}
+
+// NewOutbox returns an outbox that sends at most limit bytes a second, if that
+// is not 0, adds them to sent, and hands spent buffers to release.
+func NewOutbox(window int, rtt time.Duration, limit int64, release func([]byte), sent *Tally) *Outbox {
+	o := &Outbox{window: window, rtt: rtt, release: release, sent: sent, unacked: map[uint64]*frame{}}
+	o.room.L, o.work.L = &o.mu, &o.mu
+	if limit > 0 {
+		// Slices this small keep every lane's receipts coming at any rate.
+		o.limiter = rate.NewLimiter(rate.Limit(limit), int(min(max(limit/64, 1), protocol.MaxFrameSize)))
+	}
+	return o
+}
+
+// Reserve waits until another frame may be sealed. Put or Cancel must follow.
+func (o *Outbox) Reserve() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for !o.closed && (o.reserved+len(o.unacked) >= o.window || o.reserved+len(o.queue) >= o.lead.depth(o.plan)) {
+		o.room.Wait()
+	}
+	if o.closed {
+		return net.ErrClosed
+	}
+	o.reserved++
+	return nil
+}
+
+// Cancel gives a reservation back.
+func (o *Outbox) Cancel() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.reserved--
+	o.room.Broadcast()
+}
+
+// Put queues a frame with content bytes in it, and takes over its buffer.
+func (o *Outbox) Put(number uint64, sealed []byte, content int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.reserved--
+	if o.closed {
+		o.release(sealed)
+		return
+	}
+	f := &frame{number: number, sealed: sealed, content: content}
+	o.unacked[number] = f
+	o.queue = append(o.queue, f)
+	o.work.Broadcast()
+}
+
+// Ack forgets a frame and returns how much content it had.
+func (o *Outbox) Ack(number uint64) (content int64, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	f := o.unacked[number]
+	if f == nil {
+		return 0, fmt.Errorf("%w: acknowledgement of frame %d, which is not in flight", protocol.ErrMalformed, number)
+	}
+	o.forget(f)
+	o.room.Broadcast()
+	return f.content, nil
+}
+
+func (o *Outbox) forget(f *frame) {
+	delete(o.unacked, f.number)
+	if f.carrier == nil {
+		o.queue = slices.DeleteFunc(o.queue, func(queued *frame) bool { return queued == f })
+	}
+	o.releaseIfSpent(f)
+}
+
+func (o *Outbox) releaseIfSpent(f *frame) {
+	if f.writers == 0 && o.unacked[f.number] != f {
+		o.release(f.sealed)
+	}
+}
+
+// Close drops all frames and ends every Carry and Reserve.
+func (o *Outbox) Close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	for _, f := range o.unacked {
+		o.forget(f)
+	}
+	o.room.Broadcast()
+	o.work.Broadcast()
+}
+
+var errLaneEnded = errors.New("lane ended")
+
+// take waits for the next frame that c should write.
+func (o *Outbox) take(c *carrier) (*frame, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for !o.closed && !c.ended && (len(o.queue) == 0 || !o.inUse(c)) {
+		o.work.Wait()
+	}
+	if o.closed || c.ended {
+		return nil, errLaneEnded
+	}
+	f := o.queue[0]
+	o.queue = o.queue[1:]
+	o.lead.taken(o.plan, len(o.queue), o.reserved)
+	f.carrier = c
+	f.writers++
+	o.meters[c.transport].startWrite()
+	o.room.Broadcast()
+	return f, nil
+}
+
+func (o *Outbox) written(c *carrier, f *frame) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	f.writers--
+	o.meters[c.transport].endWrite()
+	o.releaseIfSpent(f)
+}
+
+// inUse reports whether the plan wants c to carry frames. While none of the
+// lanes that it wants is open, any will do.
+func (o *Outbox) inUse(c *carrier) bool {
+	rank, anyWanted := 0, false
+	for i, other := range o.carriers {
+		anyWanted = anyWanted || o.plan[other.transport] > 0
+		if other.transport == c.transport && i < slices.Index(o.carriers, c) {
+			rank++
+		}
+	}
+	return rank < o.plan[c.transport] || !anyWanted
+}
+
+// retire puts the frames that c carried first in the queue: any of them may be lost.
+func (o *Outbox) retire(c *carrier) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	c.ended = true
+	o.carriers = slices.DeleteFunc(o.carriers, func(other *carrier) bool { return other == c })
+	for _, f := range o.unacked {
+		if f.carrier == c {
+			f.carrier = nil
+			o.queue = slices.Insert(o.queue, 0, f)
+		}
+	}
+	o.work.Broadcast()
+}

@@ -1,0 +1,193 @@
+package lanes
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/warp/warp/protocol"
+)
+
+const (
+	maxAutoLanes  = 16
+	longLink      = 10 * time.Millisecond
+	firstRest     = 16 // rounds; it doubles each time, as trials cost a little
+	shortRest     = 2  // the first on a short link, where they cost next to nothing
+	longestRest   = 1024
+	worthALane    = 1.1 // the gain in rate for which lanes are added
+	worthSwitch   = 1.2 // the gain in a lane's speed for which the transport is changed
+	outclassed    = 3   // the lead in a lane's speed at which TCP needs no further trials
+	slowStart     = 1.3 // the gain from round to round of lanes that are still speeding up
+	laneSaturated = 0.7 // the share of its time that a full lane spends writing
+	heldBack      = 0.6 // the share of the link's rate below which loss is holding the lanes back
+)
+
+// A plan says how many lanes of each transport carry frames.
+type plan [protocol.TCP + 1]int
+
+func (p plan) lanes() int { return p[protocol.QUIC] + p[protocol.TCP] }
+
+// A tuner finds the transport and the number of lanes by trial.
+type tuner struct {
+	allowed   protocol.Transport
+	fixed     bool // the user chose the count
+	short     bool // the round trip is below longLink
+	limit     float64
+	transport protocol.Transport
+	count     int
+	most      int
+	lastRate  float64
+	linkRate  float64 // the most that two rounds in a row have reached, since the last trial began
+	quicSpeed float64 // of a lane, when the transports were last compared
+
+	// try applies a plan and measures a round under it. It fails when the transfer ends.
+	try func(plan) (round, error)
+}
+
+func (t *tuner) current() (p plan) {
+	p[t.transport] = t.count
+	return p
+}
+
+// saturated reports whether the lanes of the current plan always had more to write.
+func (t *tuner) saturated(r round) bool {
+	return r.writeTime[t.transport].Seconds() > laneSaturated*r.elapsed.Seconds()*float64(t.count)
+}
+
+// observe is try, and learns what the link can carry. Lanes that have not yet lost a
+// packet show that, even where loss later holds them far below it.
+func (t *tuner) observe(p plan) (round, error) {
+	r, err := t.try(p)
+	if err == nil && !t.short { // on a short link, the rate follows the processors' load
+		t.linkRate, t.lastRate = max(t.linkRate, min(r.rate(), t.lastRate)), r.rate()
+	}
+	return r, err
+}
+
+// settle is observe after a round in which new lanes connect and speed up.
+func (t *tuner) settle(p plan) (round, error) {
+	if _, err := t.observe(p); err != nil {
+		return round{}, err
+	}
+	return t.observe(p)
+}
+
+func (t *tuner) run() error {
+	least := firstRest
+	if t.short {
+		least = shortRest
+	}
+	for rest := 1; ; rest = min(max(2*rest, least), longestRest) {
+		r, full, err := t.rest(rest)
+		if err == nil && full {
+			continue // a trial would gain nothing, and cost the lanes their windows
+		}
+		t.linkRate = 0
+		if err == nil && t.allowed == protocol.QUIC|protocol.TCP && !t.tcpHasWon(r) {
+			r, err = t.compareTransports(r)
+		} else if err == nil && !t.short {
+			r, err = t.settle(t.current()) // slow start may only have paused
+		}
+		count := t.count
+		if err == nil && !t.fixed {
+			err = t.addLanes(r)
+		}
+		if err != nil {
+			return err
+		}
+		if t.short && t.count > count {
+			rest = 0 // the ends may still be speeding up, as when a GPU joins
+		}
+	}
+}
+
+// rest keeps the plan for some rounds, and then for as long as the rate still
+// rises. It reports whether the link, or the rate limit, was reached meanwhile,
+// and ends early if the lanes fall far behind a link that they had filled.
+func (t *tuner) rest(rounds int) (last round, full bool, err error) {
+	for rising := true; rounds > 0 || rising; rounds-- {
+		r, err := t.observe(t.current())
+		if err != nil || r.rate() == 0 { // the transport may be blocked
+			return r, false, err
+		}
+		if last.elapsed > 0 && t.saturated(r) && max(r.rate(), last.rate()) < heldBack*t.linkRate {
+			return r, false, nil
+		}
+		full = full || r.queued || t.limit > 0 && r.rate() > 0.8*t.limit
+		rising, last = last.elapsed == 0 || r.rate() > slowStart*last.rate(), r
+	}
+	return last, full, nil
+}
+
+// tcpHasWon spares a short, fast link the QUIC trials, which would take the cores from TCP.
+func (t *tuner) tcpHasWon(r round) bool {
+	return t.short && t.transport == protocol.TCP && r.speed(protocol.TCP) > outclassed*t.quicSpeed
+}
+
+// compareTransports runs both side by side, which never leaves the link idle. A
+// transport that only takes the other's share of a full link is no better. It
+// returns a round of the one that it keeps.
+func (t *tuner) compareTransports(before round) (round, error) {
+	r, err := t.settle(plan{protocol.QUIC: t.count, protocol.TCP: t.count})
+	if err != nil {
+		return r, err
+	}
+	t.quicSpeed = r.speed(protocol.QUIC)
+	other := t.allowed &^ t.transport
+	if r.speed(other) > worthSwitch*r.speed(t.transport) && (!t.saturated(before) || r.rate() > worthALane*before.rate()) {
+		t.transport = other
+	}
+	return t.settle(t.current())
+}
+
+// addLanes doubles the lanes for as long as they are full and the rate rises. It takes
+// the last ones back if they only share a full link; lanes with time to spare cost nothing.
+func (t *tuner) addLanes(before round) (err error) {
+	for err == nil && t.count < t.most && t.saturated(before) && !before.heldUp {
+		count := t.count
+		t.count = min(2*count, t.most)
+		var after round
+		if after, err = t.settle(t.current()); t.saturated(after) && after.rate() <= worthALane*before.rate() {
+			t.count = count
+			break
+		}
+		before = after
+	}
+	return err
+}
+
+// mostLanes bounds the trials. On a short link lanes only spread work over the cores,
+// and further ones, which noise would add in time, hold memory for nothing.
+func mostLanes(rtt time.Duration, cores int) int {
+	if rtt >= longLink {
+		return maxAutoLanes
+	}
+	return min(max(cores, 2), maxAutoLanes)
+}
+
+// Tune chooses the lanes until ctx ends. It asks for them through want. A count
+// of 0 leaves the number to it.
+func (o *Outbox) Tune(ctx context.Context, allowed protocol.Transport, count int, want func(protocol.Transport, int)) {
+	t := tuner{allowed: allowed, fixed: count > 0, short: o.rtt < longLink, count: count, most: mostLanes(o.rtt, runtime.GOMAXPROCS(0)), transport: protocol.QUIC}
+	if allowed&protocol.QUIC == 0 {
+		t.transport = protocol.TCP
+	}
+	if !t.fixed {
+		// Rounds are slow on a long link, and one connection's window is too small for it.
+		t.count = min(1+int(o.rtt/(12*time.Millisecond)), maxAutoLanes/2)
+	}
+	if o.limiter != nil {
+		t.limit = float64(o.limiter.Limit())
+	}
+	var opened plan
+	t.try = func(p plan) (round, error) {
+		for transport, count := range p {
+			if count > opened[transport] {
+				opened[transport] = count
+				want(protocol.Transport(transport), count)
+			}
+		}
+		return o.measure(ctx, p)
+	}
+	_ = t.run() // it ends with ctx
+}

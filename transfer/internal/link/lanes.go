@@ -1,0 +1,185 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/pairing"
+)
+
+// A Lane is a byte stream whose other end has proved to be the peer.
+type Lane struct {
+	net.Conn
+	Transport protocol.Transport
+
+	once   sync.Once
+	closed chan struct{}
+}
+
+// Close closes the lane. The end that dials then opens another in its place.
+func (l *Lane) Close() error {
+	l.once.Do(func() {
+		close(l.closed)
+		l.Conn.Close()
+	})
+	return nil
+}
+
+// QueueDelay returns how much longer the lane's round trip is than its shortest,
+// or 0 if it cannot tell.
+func (l *Lane) QueueDelay() time.Duration {
+	quic, ok := l.Conn.(*quicConn)
+	if !ok {
+		return 0
+	}
+	stats := quic.conn.ConnectionStats()
+	return stats.SmoothedRTT - stats.MinRTT
+}
+
+func (l *Lane) isClosed() bool {
+	select {
+	case <-l.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+type laneSet struct {
+	route  Route      // nil at the end that listens
+	joined chan *Lane // never closed
+
+	mu      sync.Mutex
+	open    []*Lane
+	ended   bool
+	dialing map[protocol.Transport]int
+}
+
+func (s *laneSet) init() {
+	s.joined = make(chan *Lane)
+	s.dialing = map[protocol.Transport]int{}
+}
+
+func (s *laneSet) closeAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+	for _, lane := range s.open {
+		lane.Close()
+	}
+}
+
+// Lanes yields each lane as it joins. It is never closed.
+func (l *Link) Lanes() <-chan *Lane {
+	return l.lanes.joined
+}
+
+// WantLanes has at least count lanes of one transport kept open.
+func (l *Link) WantLanes(transport protocol.Transport, count int) {
+	if l.lanes.route == nil {
+		l.Send(&protocol.Lanes{Transport: transport, Count: count})
+	}
+	l.dialLanes(transport, count)
+}
+
+func (l *Link) dialLanes(transport protocol.Transport, count int) {
+	s := &l.lanes
+	if s.route == nil || transport&l.Transports == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ; s.dialing[transport] < count; s.dialing[transport]++ {
+		go l.keepLane(transport)
+	}
+}
+
+func (l *Link) keepLane(transport protocol.Transport) {
+	for pause := retryPause; ; pause = min(2*pause, maxRetryPause) {
+		if conn, err := l.join(l.lanes.route, transport); err == nil {
+			<-l.addLane(conn).closed
+			pause = retryPause
+		}
+		if sleep(l.ctx, pause) != nil {
+			return
+		}
+	}
+}
+
+func (l *Link) join(route Route, transport protocol.Transport) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(l.ctx, handshakeTimeout)
+	defer cancel()
+	conn, err := route.Dial(ctx, transport)
+	if err != nil {
+		return nil, err
+	}
+	return conn, handshake(ctx, conn, func() error {
+		if _, err := conn.Write([]byte(joinPreamble)); err != nil {
+			return err
+		}
+		return l.secret.Join(conn)
+	})
+}
+
+func (l *Link) addLane(conn net.Conn) *Lane {
+	limitUnsent(conn)
+	lane := &Lane{Conn: conn, Transport: transportOf(conn), closed: make(chan struct{})}
+	s := &l.lanes
+	s.mu.Lock()
+	s.open = append(slices.DeleteFunc(s.open, (*Lane).isClosed), lane)
+	// A lane that the dialer gave up may still look open here, so the oldest makes room.
+	if len(s.open) > 2*protocol.MaxLanes {
+		s.open[0].Close()
+	}
+	if s.ended {
+		lane.Close()
+	}
+	s.mu.Unlock()
+	select {
+	case s.joined <- lane:
+	case <-lane.closed:
+	}
+	return lane
+}
+
+// probeSilences ends a silent link early when a new connection shows that
+// waiting is useless: the peer has restarted, or only the control channel's
+// path is dead, as when a firewall starts to drop UDP.
+func (l *Link) probeSilences(route Route, allowed protocol.Transport) {
+	transport := protocol.TCP
+	if allowed&transport == 0 {
+		transport = protocol.QUIC
+	}
+	for sleep(l.ctx, heartbeatPeriod/2) == nil {
+		if l.silence() < suspectSilence+4*l.RTT {
+			continue
+		}
+		conn, err := l.join(route, transport)
+		switch {
+		case errors.Is(err, ErrLost):
+			l.cancel(err)
+		case errors.Is(err, pairing.ErrStranger):
+			l.cancel(fmt.Errorf("%w: the peer has restarted", ErrLost))
+		case err == nil:
+			conn.Close()
+			if sleep(l.ctx, heartbeatPeriod) == nil && l.silence() > suspectSilence && l.patience.Load() == 0 {
+				l.cancel(ErrLost)
+			}
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,204 @@
+// Package link finds the peer, pairs with it, and keeps a control channel and
+// lanes open to it. Either end may listen (Server) while the other dials (Client).
+package link
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/pairing"
+)
+
+const (
+	heartbeatPeriod = 500 * time.Millisecond
+	suspectSilence  = 2 * time.Second  // after this, a restarted peer may take the link's place
+	deadSilence     = 20 * time.Second // after this, the link is lost
+	maxUnsent       = 64 << 20         // bytes of messages that a peer may leave unread
+)
+
+// ErrLost reports a link that broke. Pairing again may mend it.
+var ErrLost = errors.New("lost the connection")
+
+// A PeerError is the reason that the peer gave for ending the transfer.
+type PeerError string
+
+func (e PeerError) Error() string { return string(e) }
+
+// A Meeting yields links to the one peer that holds the code.
+type Meeting interface {
+	// Next waits for the peer. When ctx ends first, the error says what was in the way.
+	Next(ctx context.Context) (*Link, error)
+	Close() error
+}
+
+// A Link is one pairing: its keys, its control channel and its lanes.
+type Link struct {
+	SendKey, ReceiveKey protocol.Key
+	Peer                protocol.Hello
+	Transports          protocol.Transport // those that lanes may use
+	RTT                 time.Duration
+	Path                string // how the peer was reached, for people
+
+	initiator bool // this end dialed to pair, whichever dials the lanes
+
+	secret  pairing.Secret
+	control net.Conn
+	reader  *bufio.Reader
+	ctx     context.Context // ends with the link
+	cancel  context.CancelCauseFunc
+	lanes   laneSet
+	sockets []io.Closer // opened in search of a shortcut
+
+	waitingSince atomic.Pointer[time.Time] // set while a read waits for the peer
+	patience     atomic.Int64              // see Persist
+
+	mu      sync.Mutex
+	unsent  []byte
+	pending chan struct{} // holds a token while unsent is not empty; never closed
+}
+
+func (l *Link) start() {
+	l.reader = bufio.NewReaderSize(watchedReader{l}, 64<<10)
+	l.pending = make(chan struct{}, 1)
+	go l.write()
+	go l.watch()
+}
+
+// Send queues a message and returns at once, so that messages sent close
+// together share a packet. A broken link shows in Receive.
+func (l *Link) Send(m protocol.Message) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.unsent) > maxUnsent {
+		l.cancel(fmt.Errorf("%w: the peer does not read its messages", protocol.ErrMalformed))
+		return
+	}
+	l.unsent = protocol.AppendMessage(l.unsent, m)
+	select {
+	case l.pending <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Link) write() {
+	var batch []byte
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-l.pending:
+		}
+		l.mu.Lock()
+		batch, l.unsent = l.unsent, batch[:0]
+		l.mu.Unlock()
+		if _, err := l.control.Write(batch); err != nil {
+			return // Receive reports it, after whatever the peer said last
+		}
+	}
+}
+
+// Receive returns the next message. Its error is a PeerError or wraps ErrLost
+// or protocol.ErrMalformed. One goroutine at a time may call it.
+func (l *Link) Receive() (protocol.Message, error) {
+	for {
+		m, err := protocol.ReadMessage(l.reader)
+		if errors.Is(err, protocol.ErrMalformed) {
+			// Someone must go on reading, for Part to see the peer leave.
+			go func() {
+				_, _ = l.reader.WriteTo(io.Discard)
+				l.cancel(ErrLost)
+			}()
+			return nil, err
+		}
+		if err != nil {
+			l.cancel(ErrLost)
+			return nil, context.Cause(l.ctx)
+		}
+		switch m := m.(type) {
+		case *protocol.Heartbeat:
+		case *protocol.Lanes:
+			l.dialLanes(m.Transport, m.Count)
+		case *protocol.Fail:
+			l.Close()
+			return nil, PeerError(m.Reason)
+		default:
+			return m, nil
+		}
+	}
+}
+
+type watchedReader struct{ *Link }
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	now := time.Now()
+	r.waitingSince.Store(&now)
+	defer r.waitingSince.Store(nil)
+	return r.control.Read(p)
+}
+
+// silence returns how long Receive has waited without a byte.
+func (l *Link) silence() time.Duration {
+	if since := l.waitingSince.Load(); since != nil {
+		return time.Since(*since)
+	}
+	return 0
+}
+
+// Persist makes the link sit out silences up to patience long, for transfers
+// that pairing again could not resume.
+func (l *Link) Persist(patience time.Duration) {
+	l.patience.Store(int64(patience))
+}
+
+func (l *Link) watch() {
+	defer l.release()
+	ticker := time.NewTicker(heartbeatPeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		// Only the initiator can probe a silence, so the other end passes on one that it alone hears.
+		if l.initiator || l.silence() < suspectSilence/2+4*l.RTT {
+			l.Send(&protocol.Heartbeat{})
+		}
+		if limit := max(deadSilence, time.Duration(l.patience.Load())); l.silence() > limit {
+			l.cancel(fmt.Errorf("%w: nothing heard for %v", ErrLost, limit))
+		}
+	}
+}
+
+func (l *Link) release() {
+	l.lanes.closeAll()
+	l.control.Close()
+	for _, socket := range l.sockets {
+		socket.Close()
+	}
+}
+
+// Part sends a last message and closes the link once the peer has had time to
+// read it. The peer's own close ends the wait, provided that someone is in Receive.
+func (l *Link) Part(last protocol.Message) {
+	l.Send(last)
+	select {
+	case <-l.ctx.Done():
+	case <-time.After(2*time.Second + 4*l.RTT):
+	}
+	l.Close()
+}
+
+// Close ends the link and all its lanes.
+func (l *Link) Close() {
+	l.cancel(ErrLost)
+	l.control.Close() // here too, so that the peer hears of it before the program exits
+}

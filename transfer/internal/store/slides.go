@@ -1,0 +1,92 @@
+package store
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"github.com/warp/warp/protocol"
+)
+
+// keyHeader is the magic, version 1 and no feature bits. The slide's key follows.
+const keyHeader = "warpslid\x01\x00\x00\x00\x00\x00\x00\x00"
+
+// A Bundle is the locked partial in which a slide's bundle grows. It never takes a name. In
+// place of a journal it has the key of what it holds.
+type Bundle struct {
+	File    *os.File
+	partial *partial
+}
+
+// Bundle opens the offered slide's partial, which is empty unless it has the same key.
+func (d *Dir) Bundle(offer *protocol.Offer) (*Bundle, error) {
+	p := &partial{dir: d, offer: offer, name: partialName(offer.Name + "/slide")}
+	key := keyHeader + string(offer.Slide[:])
+	var err error
+	if p.file, p.info, err = d.lockState(p.name); err == nil {
+		if d.readKey(p.name, len(key)) == key {
+			return &Bundle{p.file, p}, nil
+		}
+		p.file.Close()
+	}
+	if !errors.Is(err, errBusy) {
+		err = p.create()
+	}
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	b := &Bundle{p.file, p}
+	if err := d.writeKey(p.name, key); err != nil {
+		b.Discard()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (d *Dir) readKey(partial string, size int) string {
+	file, err := d.openState(journalName(partial), readFlags)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	key, _ := io.ReadAll(io.LimitReader(file, int64(size)+1))
+	return string(key)
+}
+
+// writeKey flushes the directory first, so that no crash leaves the new key with an old partial.
+func (d *Dir) writeKey(partial, key string) error {
+	_ = d.root.Remove(journalName(partial))
+	if err := syncFile(d.handle); err != nil {
+		return err
+	}
+	file, err := d.root.OpenFile(journalName(partial), writeFlags|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(key)
+	return errors.Join(err, file.Close())
+}
+
+// Close keeps the partial for another session, unless Discard came first.
+func (b *Bundle) Close() { b.File.Close() }
+
+// Discard deletes the partial.
+func (b *Bundle) Discard() {
+	if b.partial.file != nil {
+		_ = b.partial.dir.root.Remove(journalName(b.partial.name))
+		b.partial.discard()
+	}
+}
+
+// Draft starts a file that the receiver itself writes. The offer is of a stream.
+func (d *Dir) Draft(offer *protocol.Offer) (*File, *os.File, error) {
+	f, err := d.File(offer)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := f.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	return f, p.file, nil
+}
