@@ -36,8 +36,8 @@ func (t Transport) String() string {
 
 // Hello describes an end. Pairing authenticates it.
 type Hello struct {
-	Version    uint64 // the newest that the end speaks; the lower of the two applies
-	Features   uint64 // those set by both ends apply
+	Version    uint64   // the newest that the end speaks; the lower of the two applies
+	Features   Features // those set by both ends apply
 	Role       Role
 	Transports Transport // what the end allows
 	Lanes      int       // the count that its user asked for, or 0
@@ -45,7 +45,7 @@ type Hello struct {
 
 func (m *Hello) fields(w *wire) {
 	w.uint64(&m.Version)
-	w.uint64(&m.Features)
+	number(w, "features", &m.Features, math.MaxUint64)
 	number(w, "role", &m.Role, math.MaxUint8)
 	number(w, "transports", &m.Transports, math.MaxUint8)
 	number(w, "lane count", &m.Lanes, MaxLanes)

@@ -18,6 +18,9 @@ const (
 	Hardlink
 )
 
+// HasContent reports whether entries of this kind are sent in chunks.
+func (k Kind) HasContent() bool { return k == File || k == Stream }
+
 // A Status is how an entry ended.
 type Status uint8
 
@@ -35,7 +38,7 @@ func (s Status) String() string {
 
 // Arrived reports whether the receiver now has the entry.
 func (s Status) Arrived() bool {
-	return s <= Unchanged
+	return s == Transferred || s == Unchanged
 }
 
 // Offer announces the next entry. Entries are numbered from 0 in the order of

@@ -100,6 +100,15 @@ func (w *wire) take(n int) []byte {
 	return taken
 }
 
+// optional reports whether the fields that follow, which a feature has added at the end of a
+// message, are there. The encoder says so in present, and leaves them out for an older peer.
+func (w *wire) optional(present bool) bool {
+	if w.decoding {
+		return len(w.data) > 0
+	}
+	return present
+}
+
 type integer interface {
 	~int | ~int64 | ~uint8 | ~uint32 | ~uint64
 }

@@ -62,7 +62,7 @@ func (c *Config) pair(conn net.Conn, initiator bool) (*Link, error) {
 	if initiator {
 		exchange = pairing.Initiate
 	}
-	hello := protocol.Hello{Version: protocol.Version, Role: c.Role, Transports: c.Transports, Lanes: c.Lanes}
+	hello := protocol.Hello{Version: protocol.Version, Features: protocol.KnownFeatures, Role: c.Role, Transports: c.Transports, Lanes: c.Lanes}
 	timed := &timedConn{Conn: control}
 	secret, peerHello, err := exchange(timed, c.Code, binding, protocol.AppendMessage(nil, &hello))
 	var peer *protocol.Hello

@@ -72,6 +72,11 @@ func (l *Link) start() {
 	go l.watch()
 }
 
+// Has reports whether both ends speak the given features.
+func (l *Link) Has(features protocol.Features) bool {
+	return (l.Peer.Features & protocol.KnownFeatures).Has(features)
+}
+
 // Send queues a message and returns at once, so that messages sent close
 // together share a packet. A broken link shows in Receive.
 func (l *Link) Send(m protocol.Message) {
