@@ -107,7 +107,7 @@ func TestLargeOffsetsAndNumbers(t *testing.T) {
 
 func TestCountsAroundABatch(t *testing.T) {
 	test := func(_ *testing.T, e engine) {
-		for _, count := range []int{23, 24, 25, 2*gpuRoom + 1} {
+		for _, count := range []int{23, 24, 25, 2*gpuWorkers + 1} {
 			e.each(count, func(i int) error {
 				_, err := e.roundTrip(whole(allCodecs[i%len(allCodecs)], generate(kinds[i%3], 3000+i)))
 				return err

@@ -24,10 +24,10 @@ func processSeconds(b *testing.B) float64 {
 // caller is a GPU's worst case, since every batch is then a single frame.
 func BenchmarkCPUCost(b *testing.B) {
 	gputest.Require(b)
-	const frames = 10 * gpuRoom
+	const frames = 10 * gpuWorkers
 	weights := generate(sample.Weights, protocol.ChunkSize)
 	for _, mode := range []Mode{CPU, GPU} {
-		for _, callers := range []int{1, gpuRoom} {
+		for _, callers := range []int{1, gpuWorkers} {
 			b.Run(fmt.Sprintf("%v/callers=%d", mode, callers), func(b *testing.B) {
 				p, err := Start(Options{Mode: mode})
 				if err != nil {

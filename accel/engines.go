@@ -11,9 +11,9 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-// crossover is the size of job from which Auto warms the GPU: about what the cores seal
+// minGPUJob is the size of job from which Auto starts the GPU: about what the cores seal
 // in the quarter of a second that this takes. Past 16 of them, the link sets the pace.
-var crossover = int64(min(runtime.GOMAXPROCS(0), 16)) * 128 << 20
+var minGPUJob = int64(min(runtime.GOMAXPROCS(0), 16)) * 128 << 20
 
 // A gpuEngine seals and opens as protocol.Coder does, and leaves its input intact.
 // It declines a frame that is the CPU's work with errors.ErrUnsupported. Any other
@@ -45,25 +45,25 @@ func NewSealer(key protocol.Key) *Sealer {
 	return &Sealer{key: key}
 }
 
-func (s *Sealer) draw() uint64 {
+func (s *Sealer) nextNumber() uint64 {
 	return s.next.Add(1) - 1
 }
 
 // Seal sets f.Number, f.Sealed and each piece's hash, and leaves f.Content intact.
-// A GPU failure burns a number, so numbers may have gaps. The GPU takes only frames
-// whose Content and Sealed both come from Buffer, and no zstd frames.
+// A GPU failure uses up a number, so numbers may have gaps. The GPU takes only frames
+// whose Content and Sealed both come from Buffer, and whose codec is OnGPU.
 func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
-	f.Number = s.draw()
+	f.Number = s.nextNumber()
 	if gpu := p.activeGPU(); gpu != nil {
 		err := gpu.Seal(&s.key, f)
 		if err == nil {
 			return true, nil
 		}
 		if !errors.Is(err, errors.ErrUnsupported) {
-			if err := p.giveUpGPU(err); err != nil {
+			if err := p.fallBackToCPU(err); err != nil {
 				return false, err
 			}
-			f.Number = s.draw()
+			f.Number = s.nextNumber()
 		}
 	}
 	return false, p.cpu.Seal(&s.key, f)
@@ -79,7 +79,7 @@ func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err e
 			return err == nil, err
 		}
 		if !errors.Is(err, errors.ErrUnsupported) {
-			if err := p.giveUpGPU(err); err != nil {
+			if err := p.fallBackToCPU(err); err != nil {
 				return false, err
 			}
 		}
@@ -87,22 +87,22 @@ func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err e
 	return false, p.cpu.Open(key, f)
 }
 
-// Expect adds to the known size of the job. Once that is large enough, Auto warms
+// Expect adds to the known size of the job. Once that is large enough, Auto starts
 // the GPU in the background.
 func (p *Pipeline) Expect(bytes int64) {
-	if p.options.Mode == Auto && p.expected.Add(bytes) >= crossover {
-		p.warm.Do(func() { go p.warmGPU() })
+	if p.options.Mode == Auto && p.expected.Add(bytes) >= minGPUJob {
+		p.gpuStart.Do(func() { go p.startGPUInBackground() })
 	}
 }
 
-func (p *Pipeline) warmGPU() {
+func (p *Pipeline) startGPUInBackground() {
 	gpu, err := p.startGPU(p.options.Devices, p.buffers)
 	if err != nil {
-		_ = p.giveUpGPU(err) // always nil in Auto
+		_ = p.fallBackToCPU(err) // always nil in Auto
 		return
 	}
 	p.mu.Lock()
-	closed := p.retired
+	closed := p.gpuStopped
 	if !closed {
 		p.gpu = gpu
 	}
@@ -115,20 +115,20 @@ func (p *Pipeline) warmGPU() {
 func (p *Pipeline) activeGPU() gpuEngine {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.retired {
+	if p.gpuStopped {
 		return nil
 	}
 	return p.gpu
 }
 
-// giveUpGPU moves the work to the CPU, or returns the error that ends it in Mode GPU.
-func (p *Pipeline) giveUpGPU(cause error) error {
+// fallBackToCPU moves the work to the CPU, or returns the error that ends it in Mode GPU.
+func (p *Pipeline) fallBackToCPU(cause error) error {
 	if p.options.Mode == GPU {
 		return fmt.Errorf("the GPU failed: %w", cause)
 	}
 	p.mu.Lock()
-	first := !p.retired
-	p.retired = true
+	first := !p.gpuStopped
+	p.gpuStopped = true
 	p.mu.Unlock()
 	if first && p.options.Notify != nil {
 		p.options.Notify(fmt.Sprintf("continuing on the CPU: %v", cause))

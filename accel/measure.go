@@ -3,6 +3,7 @@ package accel
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -28,13 +29,13 @@ const (
 )
 
 // Measure times a GPU for about two seconds on a sample, which it repeats or cuts to 64 MiB.
-// It refuses zstd, which runs on the CPU.
+// It refuses a codec that runs on the CPU.
 func Measure(device int, sample []byte, codec protocol.Codec) (r Rates, err error) {
 	if len(sample) == 0 {
 		return r, errors.New("the sample is empty")
 	}
-	if codec == protocol.Zstd {
-		return r, errors.New("zstd runs on the CPU")
+	if !codec.OnGPU() {
+		return r, fmt.Errorf("%v runs on the CPU", codec)
 	}
 	p, err := Start(Options{Mode: GPU, Devices: []int{device}})
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 type Mode int
 
 const (
-	// Auto starts on the CPU and moves to the GPU when one pays off and is warm.
+	// Auto starts on the CPU and moves to the GPU when one pays off and has started.
 	Auto Mode = iota
 	// CPU never touches the GPU.
 	CPU

@@ -19,31 +19,31 @@ import (
 )
 
 const (
-	// MaxHeld is how many buffers a caller may hold, besides two in each
+	// maxHeld is how many buffers a caller may hold, besides two in each
 	// function that Go runs, without waiting in Buffer.
-	MaxHeld = 256
-	// gpuRoom is how many frames in flight keep PCIe busy both ways.
-	gpuRoom = 96
+	maxHeld = 256
+	// gpuWorkers is how many frames in flight keep PCIe busy both ways.
+	gpuWorkers = 96
 )
 
 // A Pipeline owns the engines and the buffers of one job. It is safe for
 // concurrent use.
 type Pipeline struct {
-	options Options
-	buffers *pool.Pool
-	cpu     *cpu.Engine
-	cpuRoom int64
-	// room has cpuRoom × gpuRoom units. A function takes the share that lets the
-	// current engine's number of them run, so a change of engine needs no resizing.
-	room *semaphore.Weighted
+	options    Options
+	buffers    *pool.Pool
+	cpu        *cpu.Engine
+	cpuWorkers int64
+	// running has cpuWorkers × gpuWorkers units. Each function takes as many as let the
+	// current engine's number of workers run, so a change of engine needs no resizing.
+	running *semaphore.Weighted
 
 	startGPU func([]int, *pool.Pool) (gpuEngine, error)
 	expected atomic.Int64
-	warm     sync.Once
+	gpuStart sync.Once
 
-	mu      sync.Mutex
-	gpu     gpuEngine // nil until it is warm
-	retired bool      // the GPU has failed, or the pipeline is closed
+	mu         sync.Mutex
+	gpu        gpuEngine // nil until it has started
+	gpuStopped bool      // the GPU has failed, or the pipeline is closed
 }
 
 // Start returns a pipeline. In Mode GPU it waits for the GPU, and fails with the
@@ -57,14 +57,14 @@ func start(options Options, startGPU func([]int, *pool.Pool) (gpuEngine, error))
 		options.Devices = []int{0}
 	}
 	cores := runtime.GOMAXPROCS(0)
-	cpuRoom := int64(min(cores+2, gpuRoom)) // the spare two cover functions that wait for a disk
+	cpuWorkers := int64(min(cores+2, gpuWorkers)) // the spare two cover functions that wait for a disk
 	p := &Pipeline{
-		options:  options,
-		buffers:  pool.New(MaxHeld + 2*gpuRoom),
-		cpu:      cpu.New(cores),
-		cpuRoom:  cpuRoom,
-		room:     semaphore.NewWeighted(cpuRoom * gpuRoom),
-		startGPU: startGPU,
+		options:    options,
+		buffers:    pool.New(maxHeld + 2*gpuWorkers),
+		cpu:        cpu.New(cores),
+		cpuWorkers: cpuWorkers,
+		running:    semaphore.NewWeighted(cpuWorkers * gpuWorkers),
+		startGPU:   startGPU,
 	}
 	if options.Mode == GPU {
 		var err error
@@ -76,18 +76,18 @@ func start(options Options, startGPU func([]int, *pool.Pool) (gpuEngine, error))
 	return p, nil
 }
 
-// Go waits until the current engine has room for another frame, then runs work on
+// Go waits until the current engine can take another frame, then runs work on
 // a new goroutine. It fails, without running work, only if ctx ends first.
 func (p *Pipeline) Go(ctx context.Context, work func()) error {
-	share := int64(gpuRoom)
+	share := int64(gpuWorkers)
 	if p.activeGPU() != nil {
-		share = p.cpuRoom
+		share = p.cpuWorkers
 	}
-	if err := p.room.Acquire(ctx, share); err != nil {
+	if err := p.running.Acquire(ctx, share); err != nil {
 		return err
 	}
 	go func() {
-		defer p.room.Release(share)
+		defer p.running.Release(share)
 		work()
 	}()
 	return nil
@@ -118,12 +118,12 @@ func (p *Pipeline) Stats() Stats {
 	return Stats(p.buffers.Stats())
 }
 
-// Close releases the GPU, without waiting for one that is still warming. Buffers
+// Close releases the GPU, without waiting for one that is still starting. Buffers
 // stay valid until they are released, and their memory is freed with the last.
 func (p *Pipeline) Close() {
 	p.mu.Lock()
 	gpu := p.gpu
-	p.gpu, p.retired = nil, true
+	p.gpu, p.gpuStopped = nil, true
 	p.mu.Unlock()
 	if gpu != nil {
 		gpu.Close()

@@ -75,7 +75,7 @@ func TestAutoFinishesOnTheCPUWhenTheGPUFails(t *testing.T) {
 			gpu := new(failingGPU)
 			gpu.left.Store(good)
 			e, notices := startWith(t, Auto, func() (gpuEngine, error) { return gpu, nil })
-			e.Expect(crossover)
+			e.Expect(minGPUJob)
 			synctest.Wait()
 			e.each(40, func(int) error {
 				f, err := e.roundTrip(smallFrame())
@@ -92,13 +92,13 @@ func TestAutoFinishesOnTheCPUWhenTheGPUFails(t *testing.T) {
 func TestAutoStartsTheGPUOnlyForALargeJob(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e, notices := startWith(t, Auto, func() (gpuEngine, error) { return nil, errLost })
-		e.Expect(crossover - 1)
+		e.Expect(minGPUJob - 1)
 		synctest.Wait()
 		if len(notices) != 0 {
 			t.Error("the GPU was started for a small job")
 		}
 		e.Expect(1)
-		e.Expect(crossover)
+		e.Expect(minGPUJob)
 		synctest.Wait()
 		expectOneNotice(t, notices)
 		e.roundTrips([]protocol.Frame{smallFrame()})
@@ -109,7 +109,7 @@ func TestNothingWaitsForAWarmingGPU(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		gpu, warm := new(failingGPU), make(chan struct{})
 		e, _ := startWith(t, Auto, func() (gpuEngine, error) { <-warm; return gpu, nil })
-		e.Expect(crossover)
+		e.Expect(minGPUJob)
 		e.roundTrips([]protocol.Frame{smallFrame()})
 		e.Close()
 		close(warm)
@@ -137,7 +137,7 @@ func TestRealGPUJoinsAndBuffersOutliveIt(t *testing.T) {
 	e := startEngine(t, Options{Notify: func(message string) { t.Error(message) }})
 	f, err := e.inBuffers(smallFrame(), func(f *protocol.Frame) error {
 		defer e.Close()
-		e.Expect(crossover)
+		e.Expect(minGPUJob)
 		for !t.Failed() {
 			if onGPU, err := e.Seal(e.sealer, f); onGPU || err != nil {
 				return err
@@ -189,7 +189,7 @@ func TestBuffersAreCappedAndReused(t *testing.T) {
 		for buffer, err := e.Buffer(ctx); err == nil; buffer, err = e.Buffer(ctx) {
 			held = append(held, buffer)
 		}
-		if stats := e.Stats(); len(held) != MaxHeld+2*gpuRoom || stats.Allocated != stats.Limit || stats.InUse != stats.Limit {
+		if stats := e.Stats(); len(held) != maxHeld+2*gpuWorkers || stats.Allocated != stats.Limit || stats.InUse != stats.Limit {
 			t.Errorf("with all %d buffers held: %+v", len(held), stats)
 		}
 		for _, buffer := range slices.Backward(held) {
@@ -218,7 +218,7 @@ func TestRoomFollowsTheEngine(t *testing.T) {
 			for e.Go(ctx, func() { <-t.Context().Done() }) == nil {
 				running++
 			}
-			if want := map[Mode]int64{CPU: e.cpuRoom, GPU: gpuRoom}[mode]; running != want {
+			if want := map[Mode]int64{CPU: e.cpuWorkers, GPU: gpuWorkers}[mode]; running != want {
 				t.Errorf("%v ran %d functions at once, want %d", mode, running, want)
 			}
 		})

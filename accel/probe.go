@@ -52,7 +52,10 @@ func Probe(device int) (Device, error) {
 	sample.Text(content[2*protocol.BlockSize:], 1)
 	var d Device
 	d.Name, d.Memory = engine.Device()
-	for _, codec := range []protocol.Codec{protocol.None, protocol.Huffman, protocol.RANS, protocol.LZ4} {
+	for _, codec := range append([]protocol.Codec{protocol.None}, protocol.GeneralCodecs(true)...) {
+		if !codec.OnGPU() {
+			continue
+		}
 		pieces := []protocol.Piece{{Length: len(content), Whole: true}}
 		f := protocol.Frame{Codec: codec, Pieces: pieces, Content: content, Sealed: memory[1]}
 		if err := selfTest(engine, f, memory[2]); err != nil {

@@ -74,7 +74,7 @@ func TestMalformedFramesAreRefused(t *testing.T) {
 	add("no pieces", protocol.None, atPieceCount, set(0))
 	add("more pieces than fit", protocol.None, atPieceCount, set(protocol.MaxPieces))
 	add("a count that overflows", protocol.None, atPieceCount, set(1<<28+1))
-	add("unknown packing", protocol.None, atPacking, set(2))
+	add("unknown packing", protocol.None, atPacking, set(255))
 	add("a zstd size for blocks", protocol.None, atPacking+4, set(1))
 	add("a whole piece with an index", protocol.None, atChunk, set(1))
 	add("a huge piece", protocol.None, atPieceLength, set(1<<32-1))

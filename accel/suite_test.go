@@ -83,8 +83,8 @@ func (e engine) inBuffers(f protocol.Frame, call func(*protocol.Frame) error) (p
 	return f, err
 }
 
-func (e engine) checkPlace(onGPU, zstd bool) {
-	if want := e.options.Mode == GPU && !zstd; onGPU != want && e.options.Mode != Auto {
+func (e engine) checkPlace(onGPU, cpuOnly bool) {
+	if want := e.options.Mode == GPU && !cpuOnly; onGPU != want && e.options.Mode != Auto {
 		e.t.Errorf("onGPU is %v, want %v", onGPU, want)
 	}
 }
@@ -93,7 +93,7 @@ func (e engine) seal(f protocol.Frame) (protocol.Frame, error) {
 	return e.inBuffers(f, func(f *protocol.Frame) error {
 		onGPU, err := e.Seal(e.sealer, f)
 		if err == nil {
-			e.checkPlace(onGPU, f.Codec == protocol.Zstd)
+			e.checkPlace(onGPU, !f.Codec.OnGPU())
 		}
 		return err
 	})

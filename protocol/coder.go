@@ -12,11 +12,11 @@ import (
 // A Coder seals and opens frames on one CPU core. It owns all the scratch memory
 // that this takes, so it is not for concurrent use. The zero value is ready.
 type Coder struct {
-	key    Key
-	aead   cipher.AEAD // for key
-	nonce  [chacha20poly1305.NonceSize]byte
-	blocks blockCoder
-	zstd   zstdCoder
+	key     Key
+	aead    cipher.AEAD // for key
+	nonce   [chacha20poly1305.NonceSize]byte
+	blocks  blockCoder
+	packers [len(codecs)]packer // each made on first use
 }
 
 // Seal sets f.Sealed and each piece's Hash from f.Number, f.Codec, f.Pieces and
@@ -27,7 +27,7 @@ func (c *Coder) Seal(key *Key, f *Frame) {
 	header, plaintext := sealed[:FrameHeaderSize], sealed[FrameHeaderSize:]
 	plaintext = plaintext[:c.writePlaintext(plaintext, f)]
 
-	size := FrameHeaderSize + len(plaintext) + TagSize
+	size := FrameHeaderSize + len(plaintext) + tagSize
 	binary.LittleEndian.PutUint64(header, uint64(size))
 	binary.LittleEndian.PutUint64(header[8:], f.Number)
 	c.prepareCipher(key, f.Number)
@@ -39,17 +39,11 @@ func (c *Coder) Seal(key *Key, f *Frame) {
 // which it overwrites. Its error wraps ErrForged or ErrMalformed, and f's other
 // fields then mean nothing.
 func (c *Coder) Open(key *Key, f *Frame) error {
-	if len(f.Sealed) < MinFrameSize {
-		return fmt.Errorf("%w: %d bytes are too few for a frame", ErrForged, len(f.Sealed))
-	}
-	header, ciphertext := f.Sealed[:FrameHeaderSize], f.Sealed[FrameHeaderSize:]
-	size, number, err := ParseFrameHeader(header)
+	number, err := checkEnvelope(f.Sealed)
 	if err != nil {
 		return err
 	}
-	if size != len(f.Sealed) {
-		return fmt.Errorf("%w: frame of %d bytes claims to have %d", ErrForged, len(f.Sealed), size)
-	}
+	header, ciphertext := f.Sealed[:FrameHeaderSize], f.Sealed[FrameHeaderSize:]
 	f.Number = number
 	c.prepareCipher(key, number)
 	plaintext, err := c.aead.Open(ciphertext[:0], c.nonce[:], ciphertext, header)
@@ -61,6 +55,25 @@ func (c *Coder) Open(key *Key, f *Frame) error {
 	}
 	hashPieces(f)
 	return nil
+}
+
+// checkEnvelope returns the number of a frame whose header gives its true size.
+func checkEnvelope(sealed []byte) (number uint64, err error) {
+	if len(sealed) < MinFrameSize {
+		return 0, fmt.Errorf("%w: %d bytes are too few for a frame", ErrForged, len(sealed))
+	}
+	size, number, err := ParseFrameHeader(sealed)
+	if err == nil && size != len(sealed) {
+		err = fmt.Errorf("%w: frame of %d bytes claims to have %d", ErrForged, len(sealed), size)
+	}
+	return number, err
+}
+
+func (c *Coder) packer(codec Codec) packer {
+	if c.packers[codec] == nil {
+		c.packers[codec] = codecs[codec].newPacker()
+	}
+	return c.packers[codec]
 }
 
 func (c *Coder) prepareCipher(key *Key, number uint64) {

@@ -142,7 +142,7 @@ func TestCoderAllocatesNothing(t *testing.T) {
 	}
 	var c Coder
 	c.prepareCipher(frameKey, 0)
-	tag := make([]byte, TagSize)
+	tag := make([]byte, tagSize)
 	// The cipher allocates a little where it has no assembly.
 	ciphers := 2 * testing.AllocsPerRun(10, func() { c.aead.Seal(tag[:0], c.nonce[:], nil, nil) })
 	for _, content := range contents {

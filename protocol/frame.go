@@ -18,12 +18,12 @@ const (
 	MaxPieces = 1024
 	// FrameHeaderSize is the part of a sealed frame that travels in the clear.
 	FrameHeaderSize = 16
-	// TagSize is the length of the Poly1305 tag that ends a sealed frame.
-	TagSize = 16
+	// tagSize is the length of the Poly1305 tag that ends a sealed frame.
+	tagSize = 16
 	// MinFrameSize is the size of the smallest sealed frame, header and tag included.
-	MinFrameSize = FrameHeaderSize + 16 + 16 + TagSize
+	MinFrameSize = FrameHeaderSize + 16 + 16 + tagSize
 	// MaxFrameSize is the size of the largest.
-	MaxFrameSize = FrameHeaderSize + 16 + 16*MaxPieces + 4*ChunkSize/BlockSize + ChunkSize + TagSize
+	MaxFrameSize = FrameHeaderSize + 16 + 16*MaxPieces + 4*ChunkSize/BlockSize + ChunkSize + tagSize
 )
 
 var (

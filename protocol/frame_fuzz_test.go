@@ -65,7 +65,7 @@ func FuzzZstd(f *testing.F) {
 	var c zstdCoder
 	for _, content := range contents {
 		data := make([]byte, 3000)
-		f.Add(uint32(len(data)), data[:c.pack(data, sampled(content.fill, len(data)))])
+		f.Add(uint32(len(data)), data[:c.pack(data, &Frame{Content: sampled(content.fill, len(data))})])
 	}
 	fuzzOpen(f, zstdPacked)
 }

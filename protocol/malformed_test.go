@@ -73,8 +73,8 @@ func headerCases() []plaintextCase {
 		{"no piece", with(3, 0, 0, 0), "", "piece count 0"},
 		{"too many pieces", append(fields(0, 1025, 0, 0), bytes.Repeat(fields(9, 0, 0, whole), 1025)...), "", "piece count 1025"},
 		{"missing piece", fields(0, 2, 0, 0, 9, 0, 0, whole), "", "2 pieces do not fit"},
-		{"unknown packing", with(3, 1, 2, 0, 9, 0, 0, 3), "", "unknown packing 2"},
-		{"zstd size with blocks", with(3, 1, 0, 32, 9, 0, 0, 3), "", "zstd size 32"},
+		{"unknown packing", with(3, 1, 255, 0, 9, 0, 0, 3), "", "unknown packing 255"},
+		{"zstd size with blocks", with(3, 1, 0, 32, 9, 0, 0, 3), "", "size 32 does not suit"},
 		{"whole piece past chunk 0", with(3, 1, 0, 0, 9, 0, 1, whole|3), "", "chunk index 1"},
 		{"empty chunk", fields(0, 1, 0, 0, 9, 0, 0, 0), "", "empty but not whole"},
 		{"short pieces", with(3, 1, 0, 0, 9, 0, 0, 2), "", "cover 2"},
@@ -146,8 +146,8 @@ func zstdCases() []plaintextCase {
 		{"zstd twice", packed(6, abc+abc), "", "one frame"},
 		{"zstd after a skippable frame", packed(3, skippable+abc), "", "one frame"},
 		{"zstd before a skippable frame", packed(3, abc+skippable), "", "one frame"},
-		{"zstd missing data", packed(3, abc)[:32], "", "zstd size 12"},
-		{"zstd trailing data", append(packed(3, abc), make([]byte, 16)...), "", "zstd size 12"},
+		{"zstd missing data", packed(3, abc)[:32], "", "size 12 does not suit"},
+		{"zstd trailing data", append(packed(3, abc), make([]byte, 16)...), "", "size 12 does not suit"},
 	}
 }
 

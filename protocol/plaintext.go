@@ -10,10 +10,15 @@ const (
 	plaintextHeaderSize = 16
 	pieceRecordSize     = 16
 	wholePieceBit       = 1 << 31
-
-	packingBlocks = 0
-	packingZstd   = 1
 )
+
+// A plaintextHeader is the start of a frame's plaintext, with its limits checked.
+type plaintextHeader struct {
+	contentLength int
+	pieceCount    int
+	codec         Codec  // the first that writes the frame's packing
+	packedSize    uint32 // before padding; 0 for blocks
+}
 
 // writePlaintext lays f out in dst and returns the size.
 func (c *Coder) writePlaintext(dst []byte, f *Frame) int {
@@ -29,56 +34,64 @@ func (c *Coder) writePlaintext(dst []byte, f *Frame) int {
 		packed = packed[pieceRecordSize:]
 	}
 
-	var packing, zstdSize, packedSize int
-	if f.Codec == Zstd {
-		zstdSize = c.zstd.pack(packed, f.Content)
+	row := &codecs[f.Codec]
+	packing, size := row.packing, 0
+	if packing != packingBlocks {
+		size = c.packer(f.Codec).pack(packed, f)
 	}
-	if zstdSize > 0 {
-		packing, packedSize = packingZstd, writePadding(packed, zstdSize)
-	} else {
-		packing, packedSize = packingBlocks, c.blocks.pack(packed, f.Content, f.Codec)
+	padded := writePadding(packed, size)
+	if size == 0 {
+		packing, padded = packingBlocks, c.blocks.pack(packed, f.Content, row.blocks)
 	}
-	for i, field := range [...]int{len(f.Content), len(f.Pieces), packing, zstdSize} {
+	for i, field := range [...]int{len(f.Content), len(f.Pieces), int(packing), size} {
 		binary.LittleEndian.PutUint32(dst[4*i:], uint32(field))
 	}
-	return len(dst) - len(packed) + packedSize
+	return len(dst) - len(packed) + padded
 }
 
 // readPlaintext sets f.Pieces, without their hashes, and f.Content.
 func (c *Coder) readPlaintext(f *Frame, plaintext []byte) error {
-	length := binary.LittleEndian.Uint32(plaintext)
-	count := binary.LittleEndian.Uint32(plaintext[4:])
-	packing := binary.LittleEndian.Uint32(plaintext[8:])
-	zstdSize := binary.LittleEndian.Uint32(plaintext[12:])
-	rest := plaintext[plaintextHeaderSize:]
-	switch {
-	case length > ChunkSize:
-		return fmt.Errorf("content length %d is over the limit of %d", length, ChunkSize)
-	case count < 1 || count > MaxPieces:
-		return fmt.Errorf("piece count %d is not from 1 to %d", count, MaxPieces)
-	case int(count)*pieceRecordSize > len(rest):
-		return fmt.Errorf("%d pieces do not fit in the frame", count)
-	}
-	records, packed := rest[:count*pieceRecordSize], rest[count*pieceRecordSize:]
-	if err := readPieces(f, records, int(length)); err != nil {
+	h, err := readPlaintextHeader(plaintext, len(plaintext))
+	if err != nil {
 		return err
 	}
-
-	f.Content = slices.Grow(f.Content[:0], int(length))[:length]
-	switch {
-	case packing == packingBlocks && zstdSize == 0:
+	rest := plaintext[plaintextHeaderSize:]
+	records, packed := rest[:h.pieceCount*pieceRecordSize], rest[h.pieceCount*pieceRecordSize:]
+	if f.Pieces, err = readPieces(f.Pieces[:0], records, h.contentLength); err != nil {
+		return err
+	}
+	f.Content = slices.Grow(f.Content[:0], h.contentLength)[:h.contentLength]
+	switch packing := codecs[h.codec].packing; {
+	case packing == packingBlocks && h.packedSize == 0:
 		return c.blocks.unpack(f.Content, packed)
-	case packing == packingZstd && zstdSize <= MaxFrameSize && paddedSize(int(zstdSize)) == len(packed):
-		return c.zstd.unpack(f.Content, packed[:zstdSize])
-	case packing == packingBlocks || packing == packingZstd:
-		return fmt.Errorf("zstd size %d does not suit packing %d of %d bytes", zstdSize, packing, len(packed))
+	case packing != packingBlocks && h.packedSize <= MaxFrameSize && paddedSize(int(h.packedSize)) == len(packed):
+		return c.packer(h.codec).unpack(f, packed[:h.packedSize])
 	default:
-		return fmt.Errorf("unknown packing %d", packing)
+		return fmt.Errorf("size %d does not suit packing %d of %d bytes", h.packedSize, packing, len(packed))
 	}
 }
 
-func readPieces(f *Frame, records []byte, contentLength int) error {
-	f.Pieces = f.Pieces[:0]
+// readPlaintextHeader reads the start of a plaintext of the given size.
+func readPlaintextHeader(start []byte, size int) (plaintextHeader, error) {
+	length := binary.LittleEndian.Uint32(start)
+	count := binary.LittleEndian.Uint32(start[4:])
+	packing := binary.LittleEndian.Uint32(start[8:])
+	codec, known := codecOfPacking(packing)
+	switch {
+	case length > ChunkSize:
+		return plaintextHeader{}, fmt.Errorf("content length %d is over the limit of %d", length, ChunkSize)
+	case count < 1 || count > MaxPieces:
+		return plaintextHeader{}, fmt.Errorf("piece count %d is not from 1 to %d", count, MaxPieces)
+	case int(count)*pieceRecordSize > size-plaintextHeaderSize:
+		return plaintextHeader{}, fmt.Errorf("%d pieces do not fit in the frame", count)
+	case !known:
+		return plaintextHeader{}, fmt.Errorf("unknown packing %d", packing)
+	}
+	return plaintextHeader{int(length), int(count), codec, binary.LittleEndian.Uint32(start[12:])}, nil
+}
+
+// readPieces appends the pieces that records describe to an empty slice.
+func readPieces(pieces []Piece, records []byte, contentLength int) ([]Piece, error) {
 	end := 0
 	for record := range slices.Chunk(records, pieceRecordSize) {
 		length := binary.LittleEndian.Uint32(record[12:])
@@ -91,19 +104,19 @@ func readPieces(f *Frame, records []byte, contentLength int) error {
 		start := NextPieceOffset(end)
 		switch {
 		case p.Whole && p.Chunk != 0:
-			return fmt.Errorf("piece %d is whole but has chunk index %d", len(f.Pieces), p.Chunk)
+			return nil, fmt.Errorf("piece %d is whole but has chunk index %d", len(pieces), p.Chunk)
 		case !p.Whole && p.Length == 0:
-			return fmt.Errorf("piece %d is empty but not whole", len(f.Pieces))
+			return nil, fmt.Errorf("piece %d is empty but not whole", len(pieces))
 		case p.Length > contentLength-start:
-			return fmt.Errorf("piece %d ends past the content's %d bytes", len(f.Pieces), contentLength)
+			return nil, fmt.Errorf("piece %d ends past the content's %d bytes", len(pieces), contentLength)
 		}
 		end = start + p.Length
-		f.Pieces = append(f.Pieces, p)
+		pieces = append(pieces, p)
 	}
 	if end != contentLength {
-		return fmt.Errorf("pieces cover %d of the content's %d bytes", end, contentLength)
+		return nil, fmt.Errorf("pieces cover %d of the content's %d bytes", end, contentLength)
 	}
-	return nil
+	return pieces, nil
 }
 
 func paddedSize(size int) int {

@@ -29,8 +29,8 @@ type planeCoder struct {
 	scratch [BlockSize]byte
 }
 
-// lay returns where each of a block's planes can be held. A lone plane is the block itself.
-func (c *planeCoder) lay(block []byte, count int) (parts [planes.Max][]byte) {
+// planeBuffers returns where each of a block's planes can be held. A lone plane is the block itself.
+func (c *planeCoder) planeBuffers(block []byte, count int) (parts [planes.Max][]byte) {
 	if count == 1 {
 		parts[0] = block
 		return parts
@@ -47,7 +47,7 @@ func (c *planeCoder) pack(dst, block []byte, codec Codec) (kind, size int) {
 	if plan.Count == 0 || len(dst) < planeTableSize {
 		return blockStored, 0
 	}
-	parts := c.lay(block, plan.Count)
+	parts := c.planeBuffers(block, plan.Count)
 	if plan.Count > 1 {
 		planes.Split(parts[:plan.Count], block)
 	}
@@ -99,7 +99,7 @@ func (c *planeCoder) unpack(block []byte, count int, packed []byte) error {
 			return fmt.Errorf("unused plane %d has a descriptor", p)
 		}
 	}
-	parts := c.lay(block, count)
+	parts := c.planeBuffers(block, count)
 	for p := range count {
 		kind, data, rest, err := cutDescribed(table, p, packed)
 		if err == nil {

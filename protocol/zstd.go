@@ -17,8 +17,8 @@ type zstdCoder struct {
 	scratch       []byte
 }
 
-// pack writes content to dst and returns the size, or 0 if it would not shrink.
-func (c *zstdCoder) pack(dst, content []byte) int {
+func (c *zstdCoder) pack(dst []byte, f *Frame) int {
+	content := f.Content
 	// Coding literals in blocks without matches shrinks weights, but only slows random data.
 	encoder, skewed := &c.plain, planes.Choose(content).Count > 0
 	if skewed {
@@ -39,8 +39,8 @@ func (c *zstdCoder) pack(dst, content []byte) int {
 	return copy(dst, c.scratch)
 }
 
-// unpack fills content from all of packed.
-func (c *zstdCoder) unpack(content, packed []byte) error {
+func (c *zstdCoder) unpack(f *Frame, packed []byte) error {
+	content := f.Content
 	if err := checkZstdFrame(packed); err != nil {
 		return err
 	}

@@ -6,12 +6,9 @@
 package cuda
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
-
-	"golang.org/x/crypto/chacha20"
 
 	"github.com/warp/warp/accel/internal/pool"
 	"github.com/warp/warp/protocol"
@@ -91,7 +88,7 @@ func (e *Engine) Close() {
 
 // Seal seals a frame under its Number.
 func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
-	if f.Codec == protocol.Zstd || cap(f.Sealed) < protocol.MaxFrameSize {
+	if !f.Codec.OnGPU() || cap(f.Sealed) < protocol.MaxFrameSize {
 		return errors.ErrUnsupported
 	}
 	if len(f.Pieces) > protocol.MaxPieces || len(f.Content) > protocol.ChunkSize {
@@ -103,34 +100,13 @@ func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
 // Open opens a frame. One that is plainly damaged is declined too, since the CPU's coder
 // can say in what way.
 func (e *Engine) Open(key *protocol.Key, f *protocol.Frame) error {
-	if len(f.Sealed) < protocol.MinFrameSize {
+	// The preview only chooses the engine and sizes the download; the kernels check it all again.
+	preview, ok := protocol.Peek(key, f.Sealed)
+	if !ok || !preview.Codec.OnGPU() || preview.ContentLength > cap(f.Content) {
 		return errors.ErrUnsupported
 	}
-	size, number, err := protocol.ParseFrameHeader(f.Sealed)
-	if err != nil || size != len(f.Sealed) {
-		return errors.ErrUnsupported
-	}
-	length, packing := peek(key, number, f.Sealed)
-	if packing != 0 || length > protocol.ChunkSize || int(length) > cap(f.Content) {
-		return errors.ErrUnsupported
-	}
-	f.Number, f.Content = number, f.Content[:length]
+	f.Number, f.Content = preview.Number, f.Content[:preview.ContentLength]
 	return e.submit(e.opens, key, f)
-}
-
-// peek deciphers the start of a frame that is not yet known to be authentic. That only
-// routes zstd frames to the CPU and sizes the download; the kernels check it all again.
-func peek(key *protocol.Key, number uint64, sealed []byte) (contentLength, packing uint32) {
-	var nonce [chacha20.NonceSize]byte
-	binary.LittleEndian.PutUint64(nonce[4:], number)
-	cipher, err := chacha20.NewUnauthenticatedCipher(key[:], nonce[:])
-	if err != nil {
-		panic(err) // the key and the nonce have the right lengths
-	}
-	cipher.SetCounter(1)
-	var start [12]byte
-	cipher.XORKeyStream(start[:], sealed[protocol.FrameHeaderSize:][:len(start)])
-	return binary.LittleEndian.Uint32(start[:]), binary.LittleEndian.Uint32(start[8:])
 }
 
 func (e *Engine) submit(queue chan<- *request, key *protocol.Key, f *protocol.Frame) error {

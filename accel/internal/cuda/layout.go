@@ -12,8 +12,20 @@ import (
 const (
 	contentOffset = 0
 	sealedOffset  = protocol.ChunkSize
-	frameStride   = 3348224
 )
+
+// frameStride is the size of the device's Frame, member by member.
+const frameStride = (protocol.ChunkSize + // content
+	(protocol.MaxFrameSize+frameAlignment-1)&^(frameAlignment-1) + // sealed
+	protocol.ChunkSize + // staging
+	planes*256*(4+2) + // counts and codes
+	maxLeaves*32 + // nodes
+	protocol.MaxPieces*20 + // spans
+	blocks*64 + // blocks
+	432 + 32 + 8 + 6*4 + // mac, key, number and the rest
+	frameAlignment - 1) &^ (frameAlignment - 1)
+
+const frameAlignment = 256
 
 const (
 	statusSound = iota

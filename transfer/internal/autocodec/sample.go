@@ -29,9 +29,9 @@ func bestCodec(level Level, content []byte) protocol.Codec {
 	}
 	s := samplers.Get().(*sampler)
 	defer samplers.Put(s)
-	codec := s.compare(content, quickSlice, protocol.Huffman, protocol.LZ4)
+	codec := s.compare(content, quickSlice, protocol.GeneralCodecs(false)...)
 	if level == thorough && codec != protocol.None {
-		codec = s.compare(content, thoroughSlice, protocol.Huffman, protocol.LZ4, protocol.RANS, protocol.Zstd)
+		codec = s.compare(content, thoroughSlice, protocol.GeneralCodecs(true)...)
 	}
 	// Huffman judges each block for next to nothing, and so finds what the sample missed.
 	return max(codec, protocol.Huffman)

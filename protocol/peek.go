@@ -1,0 +1,44 @@
+package protocol
+
+import (
+	"encoding/binary"
+
+	"golang.org/x/crypto/chacha20"
+)
+
+// A Preview is what a sealed frame claims to hold. It is within the format's limits, but
+// not authentic: use it only to prepare for Open, which checks it all again.
+type Preview struct {
+	Number        uint64
+	Codec         Codec // the first that writes the frame's packing, so None for blocks
+	ContentLength int
+	Pieces        []Piece // without hashes
+}
+
+// Peek deciphers a frame's header and piece table, 16 KiB at most, and leaves sealed
+// intact. It returns false for a frame that Open would refuse on their account.
+func Peek(key *Key, sealed []byte) (Preview, bool) {
+	number, err := checkEnvelope(sealed)
+	if err != nil {
+		return Preview{}, false
+	}
+	var nonce [chacha20.NonceSize]byte
+	binary.LittleEndian.PutUint64(nonce[4:], number)
+	cipher, err := chacha20.NewUnauthenticatedCipher(key[:], nonce[:])
+	if err != nil {
+		panic(err) // the key and the nonce have the right lengths
+	}
+	cipher.SetCounter(1) // block 0 keys the tag
+
+	ciphertext := sealed[FrameHeaderSize : len(sealed)-tagSize]
+	var start [plaintextHeaderSize]byte
+	cipher.XORKeyStream(start[:], ciphertext[:len(start)])
+	h, err := readPlaintextHeader(start[:], len(ciphertext))
+	if err != nil {
+		return Preview{}, false
+	}
+	records := make([]byte, h.pieceCount*pieceRecordSize)
+	cipher.XORKeyStream(records, ciphertext[len(start):][:len(records)])
+	pieces, err := readPieces(make([]Piece, 0, h.pieceCount), records, h.contentLength)
+	return Preview{number, h.codec, h.contentLength, pieces}, err == nil
+}
