@@ -62,6 +62,13 @@ func readIndependently(t *testing.T, original, delivered string, stated event, p
 	})
 }
 
+// codedSlides must arrive rebuilt. The data folder may hold others.
+var codedSlides = []string{
+	"CMU-1-Small-Region.svs", "camelyon-jpeg.dcm", "example1.tif", "sm_image.dcm", "sparse_no_bot.dcm", "target_image.png",
+	"derived/eot/level0.dcm", "derived/multifrag/level0.dcm", "derived/pyramid-bigtiff.tif", "derived/rgb-nobot/level0.dcm",
+	"derived/series/level0.dcm", "derived/sparse/level0.dcm",
+}
+
 func TestEveryRealSlideArrivesRebuiltOrUnchangedWithAReason(t *testing.T) {
 	slides := testtree.RealPath(t, "slides")
 	reasons := map[string]string{"camelyon-jpeg2000.dcm": "JPEG 2000", "sm_image_grayscale.dcm": "16-bit", "sm_image_jpegls_nobot.dcm": "JPEG-LS"}
@@ -82,17 +89,22 @@ func TestEveryRealSlideArrivesRebuiltOrUnchangedWithAReason(t *testing.T) {
 				t.Errorf("%+v does not describe what arrived: %v", file, err)
 			}
 		}
-		if rebuilt := len(sender.all("slide")); rebuilt != 12 || !strings.Contains(said, "keep the original") {
-			t.Errorf("%d slides were rebuilt:\n%s", rebuilt, said)
+		if !strings.Contains(said, "keep the original") {
+			t.Errorf("nothing says that the copies are lossy:\n%s", said)
 		}
-		for _, stated := range sender.all("slide") {
-			stem, _, _ := strings.Cut(stated.Path, ".warp")
-			originals, _ := filepath.Glob(filepath.Join(filepath.Dir(slides), stem+".*"))
-			original, pixels := originals[0], originals[0]
-			switch stem {
-			case "slides/derived/multifrag/level0": // OpenSlide refuses it, but it has a twin
+		for _, name := range codedSlides {
+			stem := "slides/" + strings.TrimSuffix(name, filepath.Ext(name))
+			at := slices.IndexFunc(sender.all("slide"), func(e event) bool { return strings.HasPrefix(e.Path, stem+".warp") })
+			if at < 0 {
+				t.Errorf("%s was not rebuilt:\n%s", name, said)
+				continue
+			}
+			stated, original := sender.all("slide")[at], filepath.Join(slides, name)
+			pixels := original
+			switch name {
+			case "derived/multifrag/level0.dcm": // OpenSlide refuses it, but it has a twin
 				original, pixels = slides+"/derived/eot/level0.dcm", slides+"/derived/eot/level0.dcm"
-			case "slides/derived/rgb-nobot/level0": // OpenSlide shows it in wrong colours
+			case "derived/rgb-nobot/level0.dcm": // OpenSlide shows it in wrong colours
 				pixels = slides + "/CMU-1-Small-Region.svs"
 			}
 			readIndependently(t, original, filepath.Join(out, stated.Path), stated, pixels)
