@@ -3,13 +3,18 @@
 # It runs from the folder that make gpu-bundle gathers, and needs 70 GiB in /dev/shm. RUNS is 3 by default.
 # TINY=1 shrinks every input, to try the script itself.
 #
-#   gpu-transfers.sh [engines] [files] [file] [quic]
+#   gpu-transfers.sh [engines] [files] [file] [quic] [release]
+#
+# The last step needs the previous release in the folder: scripts/release.sh gpu-bundle/release.
 set -euo pipefail
 cd "$(dirname "$0")"
-[ $# -gt 0 ] || set -- engines files file quic
+if [ $# -eq 0 ]; then
+	set -- engines files file quic
+	[ ! -x release/warp ] || set -- "$@" release
+fi
 work=$(mktemp -d /dev/shm/warp-gpu.XXXXXX)
 trap 'rm -rf "$work"' EXIT
-runs=${RUNS:-3} size=${TINY:+1MiB}
+runs=${RUNS:-3} size=${TINY:+1MiB} warp=./warp
 export WARP_CODE=gpu-transfers-$$ TIMEFORMAT='%R %U %S'
 
 discard() { find "$@" -type f -print0 2> /dev/null | xargs -0 -r -P 8 -n 1 rm || true; rm -rf "$@"; }
@@ -18,9 +23,9 @@ discard() { find "$@" -type f -print0 2> /dev/null | xargs -0 -r -P 8 -n 1 rm ||
 transfer() {
 	discard "$work/out" "$work/received"
 	{ time {
-		./warp receive --listen 127.0.0.1:19277 --out "$work/out" --engine "$3" --yes --json --quiet > "$work/received" &
+		$warp receive --listen 127.0.0.1:19277 --out "$work/out" --engine "$3" --yes --json --quiet > "$work/received" &
 		until [ -s "$work/received" ] || ! kill -0 $!; do sleep 0.005; done
-		./warp send "$work/in" --connect 127.0.0.1:19277 --engine "$2" --json --quiet "${@:4}" > "$work/sent"
+		$warp send "$work/in" --connect 127.0.0.1:19277 --engine "$2" --json --quiet "${@:4}" > "$work/sent"
 		wait $!
 	} 2>&3; } 3>&2 2> "$work/time"
 	find "$work/in" -type f -printf '%P %s\n' |
@@ -81,6 +86,14 @@ quic() {
 	for _ in $(seq "$runs"); do
 		transfer '4 x 4 GiB, QUIC' auto auto --transport quic
 		./link.bench -test.run '^$' -test.bench BareQUIC -test.benchtime 1x | grep GB/s
+	done
+}
+
+release() {
+	weights 8 2GB
+	for _ in $(seq "$runs"); do
+		warp=release/warp transfer '8 x 2 GB, the release' gpu gpu
+		transfer '8 x 2 GB, this build' gpu gpu
 	done
 }
 
