@@ -4,8 +4,14 @@ package protocol
 // docs/protocol.md says what each adds.
 type Features uint64
 
+// The features.
+const (
+	Syncs   Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
+	DryRuns Features = 1 << 1
+)
+
 // KnownFeatures are those that this package speaks.
-const KnownFeatures Features = 0
+const KnownFeatures = Syncs | DryRuns
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

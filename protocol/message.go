@@ -76,21 +76,29 @@ func (m *Lanes) fields(w *wire) {
 
 // Manifest opens a session with the top-level names that the sender will offer.
 type Manifest struct {
-	Names []string
+	Names  []string
+	DryRun bool // the sender's user asks that nothing be written
 }
 
 func (m *Manifest) fields(w *wire) {
 	list(w, "name", &m.Names, MaxTopNames, w.name)
+	if w.optional(m.DryRun) {
+		w.flag(&m.DryRun)
+	}
 }
 
 // Accept answers Manifest and grants a window.
 type Accept struct {
-	Window int // frames that may be unacknowledged
+	Window int  // frames that may be unacknowledged
+	DryRun bool // nothing will be written, at the wish of either user
 }
 
 func (m *Accept) fields(w *wire) {
 	if number(w, "window", &m.Window, MaxWindow); m.Window == 0 {
 		w.fail("empty window")
+	}
+	if w.optional(m.DryRun) {
+		w.flag(&m.DryRun)
 	}
 }
 

@@ -55,6 +55,8 @@ type Offer struct {
 	Target  string // of a Symlink
 	LinkTo  uint64 // the entry that a Hardlink is another name of
 	Slide   Hash   // of a Stream that is a slide's bundle: the key of its source and settings; else zero
+
+	Attributes *Attributes // in a sync that asks for them
 }
 
 func (m *Offer) fields(w *wire) {
@@ -71,6 +73,9 @@ func (m *Offer) fields(w *wire) {
 	isSlide := m.IsSlide()
 	if w.flag(&isSlide); isSlide {
 		w.hash(&m.Slide)
+	}
+	if w.optional(m.Attributes != nil) {
+		w.attributes(&m.Attributes)
 	}
 }
 
@@ -195,12 +200,17 @@ type End struct {
 	Entry uint64
 	Size  int64
 	Hash  Hash
+	// Withheld says that a dry run has left out content which a real run would send. Hash is then zero.
+	Withheld bool
 }
 
 func (m *End) fields(w *wire) {
 	w.uint64(&m.Entry)
 	number(w, "size", &m.Size, MaxFileSize)
 	w.hash(&m.Hash)
+	if w.optional(m.Withheld) {
+		w.flag(&m.Withheld)
+	}
 }
 
 // Result settles an entry.
@@ -208,12 +218,16 @@ type Result struct {
 	Entry  uint64
 	Status Status
 	Reason string // why it did not arrive
+	Change Change
 }
 
 func (m *Result) fields(w *wire) {
 	w.uint64(&m.Entry)
 	number(w, "status", &m.Status, Skipped)
 	w.text("reason", &m.Reason, MaxTextSize)
+	if w.optional(m.Change != NoChange) {
+		number(w, "change", &m.Change, Renamed)
+	}
 }
 
 // Abandon takes the place of End when the sender gives an entry up.

@@ -41,6 +41,13 @@ var messageExamples = []struct {
 		"\x01\x02\x03\x01\x00\x04\x02\x05\x06\x07"},
 	{&Rebuilt{Entry: 7, Name: "a", Info: "{}", Reused: 3, Files: []Delivered{{Size: 2, Hash: Hash{9}, Status: Unchanged}}},
 		"\x07\x01a\x02{}\x03\x01\x00\x02\x09" + string(make([]byte, 31)) + "\x01"},
+	{&Listing{Last: true, Entries: []Listed{
+		{Kind: Directory, Name: "ab", Mode: 0o7, ModTime: time.Unix(2, 1), Partial: true},
+		{Depth: 1, Name: "ac", Mode: 0o7, ModTime: time.Unix(1, 1), Size: 5, Group: 3, Attributes: &Attributes{&Owner{1, 2, "u", "g"}, []Xattr{{"n", "v"}}}},
+		{Kind: Symlink, Depth: 1, Name: "l", Mode: 0o7, ModTime: time.Unix(1, 1), Target: "t"},
+	}}, "\x03" + "\x9a\x01\x00\x02ab\x07\x04\x02" + "\x74\x01\x01c\x01\x01\x00\x03\x01\x01\x01\x02\x01u\x01g\x01\x01n\x01v\x05" + "\x43\x00\x01l\x00\x01t" + "\x01"},
+	{&Compared{Runs: []Run{{Same, 3}, {Wanted, 1}}}, "\x02\x00\x03\x02\x01"},
+	{&Deleted{Entries: []Deletion{{Path: "a/b", Size: 2, Reason: "no"}}}, "\x01\x03a/b\x02\x02no"},
 }
 
 func framed(kind int, body string) []byte {

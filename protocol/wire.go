@@ -37,6 +37,9 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[Trial](),
 	reflect.TypeFor[Forecast](),
 	reflect.TypeFor[Rebuilt](),
+	reflect.TypeFor[Listing](),
+	reflect.TypeFor[Compared](),
+	reflect.TypeFor[Deleted](),
 }
 
 // AppendMessage appends m, with its header, to dst.
