@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,9 +23,28 @@ Commands:{{range .Commands}}{{if .IsAvailableCommand}}
 
 Each has its own --help.
 {{else}}{{.UseLine}}
-{{flagSections .LocalFlags}}{{end}}`
+{{flagSections .}}{{end}}`
 
-// A flag whose usage starts with a condition, such as "with ssh: ", is listed under the last one.
+// flagGroups are the sections of help, in order. A flag that none names is listed under the
+// condition that its usage starts with, or else under the first heading.
+var flagGroups = []struct{ heading, names string }{
+	{"Flags", ""},
+	{"What to send", "as name exclude include exclude-from files-from follow-links base shard slide"},
+	{"At the receiver", "out overwrite yes atomic slide-format"},
+	{"Finding the peer", "to from hosts receivers listen connect relay interface timeout"},
+	{withSSH, "ssh ssh-only remote-warp remote-engine remote-device remote-base install"},
+	{"Speed", "limit codec engine device batch-size transport lanes"},
+	{"Output", "json quiet checksums help"},
+}
+
+const (
+	withSSH   = "With ssh"
+	withSlide = "With --slide"
+	// A command with no more flags than this lists them in one section.
+	fewFlags = 8
+)
+
+// flagCondition matches the start of a usage such as "with ssh: with --slide: ", and captures the last condition.
 var flagCondition = regexp.MustCompile(`^(?:with ([^:]+): )+`)
 
 func leadWithExamples(root *cobra.Command) {
@@ -31,22 +52,67 @@ func leadWithExamples(root *cobra.Command) {
 	root.SetUsageTemplate(usageTemplate)
 }
 
-func flagSections(flags *pflag.FlagSet) (text string) {
+func flagSections(command *cobra.Command) (text string) {
+	var flags []*pflag.Flag
+	command.LocalFlags().VisitAll(func(flag *pflag.Flag) { flags = append(flags, flag) })
+	grouped := len(flags) > fewFlags && command.Parent() == command.Root()
 	var headings []string
+	for _, group := range flagGroups {
+		headings = append(headings, group.heading)
+	}
 	sections := map[string]*pflag.FlagSet{}
-	flags.VisitAll(func(flag *pflag.Flag) {
-		heading, shown := "Flags", *flag
-		if match := flagCondition.FindStringSubmatch(flag.Usage); match != nil {
-			heading, shown.Usage = "With "+match[1], flag.Usage[len(match[0]):]
+	for _, flag := range flags {
+		heading, shown := headings[0], *flag
+		if grouped {
+			heading, shown.Usage = placeFlag(flag)
+		}
+		if !slices.Contains(headings, heading) {
+			headings = append(headings, heading)
 		}
 		if sections[heading] == nil {
-			headings, sections[heading] = append(headings, heading), &pflag.FlagSet{}
+			sections[heading] = &pflag.FlagSet{}
 		}
 		sections[heading].AddFlag(&shown)
-	})
+	}
 	width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 without a terminal
+	width = cmp.Or(width, 100)
 	for _, heading := range headings {
-		text += "\n" + heading + ":\n" + sections[heading].FlagUsagesWrapped(cmp.Or(width, 100))
+		switch section := sections[heading]; {
+		case section == nil:
+		case heading == withSlide:
+			var names []string
+			section.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+			text += "\n" + heading + " (see `warp slide encode --help`):\n" + wrap("  "+strings.Join(names, ", "), width-1, "  ")
+		default:
+			text += "\n" + heading + ":\n" + section.FlagUsagesWrapped(width)
+		}
 	}
 	return text
+}
+
+// placeFlag returns the heading under which a flag is listed, and its usage there.
+func placeFlag(flag *pflag.Flag) (heading, usage string) {
+	heading, usage = flagGroups[0].heading, flag.Usage
+	if match := flagCondition.FindStringSubmatch(usage); match != nil {
+		heading, usage = "With "+match[1], usage[len(match[0]):]
+	}
+	for _, group := range flagGroups {
+		if !slices.Contains(strings.Fields(group.names), flag.Name) {
+			continue
+		}
+		if heading == withSSH && group.heading != withSSH {
+			usage += "; needs ssh"
+		}
+		return group.heading, usage
+	}
+	return heading, usage
+}
+
+// oneLine joins the lines on which cobra suggests other commands.
+func oneLine(err error) string {
+	message, suggestions, found := strings.Cut(err.Error(), "\n\nDid you mean this?\n")
+	if !found {
+		return message
+	}
+	return message + ". Did you mean " + strings.Join(strings.Fields(suggestions), " or ") + "?"
 }

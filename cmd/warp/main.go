@@ -2,13 +2,10 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -27,11 +24,7 @@ const (
 const softMemoryLimit = 1536 << 20
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop) // a second signal kills
-	// A closed pipe then fails the write, and the peer is told why.
-	signal.Ignore(syscall.SIGPIPE)
-
+	ctx := watchSignals()
 	out := newOutput()
 	root := rootCommand(out)
 	started := false
@@ -50,7 +43,7 @@ func main() {
 		out.fail("interrupted; run both commands again to resume")
 		os.Exit(exitInterrupted)
 	case !started || errors.Is(err, transfer.ErrUsage):
-		out.fail(fmt.Sprintf("%v (see `%s --help`)", err, command.CommandPath()))
+		out.fail(fmt.Sprintf("%s (see `%s --help`)", oneLine(err), command.CommandPath()))
 		os.Exit(exitUsage)
 	default:
 		out.fail(err.Error())

@@ -13,12 +13,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/term"
 
 	"github.com/warp/warp/transfer"
 )
 
-// An output speaks to people on standard error, and to programs in JSON.
+// An output writes messages for people to standard error, and JSON events for programs.
 type output struct {
 	json, quiet bool
 	bySSH       bool // there is no code to show, and ssh may ask questions while the peer is waited for
@@ -94,29 +95,30 @@ func (o *output) ready(ready transfer.Ready, options *transfer.Options, command 
 		return
 	}
 	o.emit(readyEvent{"ready", ready.Code, append([]string{}, ready.Addresses...)})
-	madeUp := options.Code == ""
-	if !madeUp && (o.quiet || len(ready.Addresses) == 0) {
+	generated := options.Code == ""
+	if !generated && (o.quiet || len(ready.Addresses) == 0) {
 		return
 	}
 	var where string
 	switch {
 	case options.Relay != "":
-		where = "--relay " + shellWord(options.Relay)
+		where = "--relay " + shellquote.Join(options.Relay)
 	case len(ready.Addresses) > 0:
-		where = "--connect " + shellWord(ready.Addresses[0])
+		where = "--connect " + shellquote.Join(ready.Addresses[0])
 	default:
 		_, port, _ := net.SplitHostPort(options.Connect)
 		where = "--listen :" + cmp.Or(port, "9277")
 	}
-	o.println(fmt.Sprintf("On the other host, run:\n\n  WARP_CODE=%s warp %s %s\n", shellWord(ready.Code), command, where))
+	o.println(fmt.Sprintf("On the other host, run:\n\n  WARP_CODE=%s warp %s %s\n", shellquote.Join(ready.Code), command, where))
 }
 
 // transfer shows what run does, and writes the checksums of what arrives to a file, if one is named.
 func (o *output) transfer(verb, checksumsPath string, run func(transfer.Events) (transfer.Summary, error)) error {
-	sums, err := createChecksums(checksumsPath)
+	sums, err := openChecksums(checksumsPath)
 	if err != nil {
 		return err
 	}
+	defer sums.close()
 	summary, err := run(transfer.Events{
 		Paired:   sums.restart,
 		Progress: o.showProgress,
@@ -131,12 +133,11 @@ func (o *output) transfer(verb, checksumsPath string, run func(transfer.Events) 
 			}
 		},
 	})
-	sumsErr := sums.close()
 	if err != nil && !errors.Is(err, transfer.ErrIncomplete) {
 		return err
 	}
-	if sumsErr != nil {
-		return sumsErr
+	if err := sums.commit(); err != nil {
+		return err
 	}
 	o.emit(newDoneEvent(summary))
 	if !o.quiet {
@@ -157,6 +158,13 @@ func (o *output) showProgress(p transfer.Progress) {
 	} else if !o.quiet && !o.json && !o.asking {
 		o.progress.show(p)
 	}
+}
+
+// showCount shows a progress bar for items other than bytes.
+func (o *output) showCount(label string, done, total int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.progress.showCount(label, done, total)
 }
 
 // progressSlack keeps a tick that comes a little early from being skipped.

@@ -2,20 +2,24 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
+	"unicode/utf8"
 
+	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"github.com/warp/warp/transfer"
 )
 
 const (
-	rateWindow = 3 * time.Second
-	logPeriod  = 10 * time.Second
-	minBar     = 10
-	maxBar     = 30
+	rateWindow   = 3 * time.Second
+	logPeriod    = 10 * time.Second
+	redrawPeriod = 100 * time.Millisecond
+	minBar       = 10
+	maxBar       = 30
 )
 
 // A progressView keeps one line up to date on a terminal, and adds a line now
@@ -23,6 +27,7 @@ const (
 type progressView struct {
 	history []progressSample
 	drawn   int // columns in use on the terminal
+	drawnAt time.Time
 	logged  time.Time
 }
 
@@ -37,15 +42,30 @@ func (v *progressView) show(p transfer.Progress) {
 	width, _, err := term.GetSize(int(os.Stderr.Fd()))
 	switch {
 	case err == nil && width > 1:
-		line := []rune(progressLine(p, rate, width-1))
-		fmt.Fprintf(os.Stderr, "\r%-*s", min(v.drawn, width-1), string(line))
-		v.drawn = len(line)
+		v.draw(progressLine(p, rate, width-1), width-1)
 	case v.logged.IsZero() || p.Phase == "waiting":
 		v.logged = now
 	case now.Sub(v.logged) >= logPeriod:
 		v.logged = now
 		fmt.Fprintln(os.Stderr, strings.Join(progressFields(p, rate), "  "))
 	}
+}
+
+// showCount draws the progress of work that is counted in items, and clears it after the last.
+func (v *progressView) showCount(label string, done, total int) {
+	width, _, err := term.GetSize(int(os.Stderr.Fd()))
+	switch {
+	case done >= total:
+		v.clear()
+	case err == nil && time.Since(v.drawnAt) > redrawPeriod:
+		fields := []string{percent(int64(done), int64(total)), fmt.Sprintf("%d of %d %s", done, total, label)}
+		v.draw(barLine(int64(done), int64(total), fields, width-1), width-1)
+	}
+}
+
+func (v *progressView) draw(line string, width int) {
+	fmt.Fprintf(os.Stderr, "\r%-*s", min(v.drawn, width), line)
+	v.drawn, v.drawnAt = utf8.RuneCountInString(line), time.Now()
 }
 
 func (v *progressView) clear() {
@@ -86,7 +106,7 @@ func progressFields(p transfer.Progress, rate float64) []string {
 	if p.TotalBytes == 0 {
 		fields = append(fields, amount, speed)
 	} else {
-		fields = append(fields, fmt.Sprintf("%3.0f%%", 100*float64(p.Bytes)/float64(p.TotalBytes)), speed)
+		fields = append(fields, percent(p.Bytes, p.TotalBytes), speed)
 		if left := float64(p.TotalBytes-p.Bytes) / rate; left < 1e7 {
 			fields = append(fields, (time.Duration(left+0.5)*time.Second).String()+" left")
 		}
@@ -98,20 +118,40 @@ func progressFields(p transfer.Progress, rate float64) []string {
 	return fields
 }
 
-// progressLine fits the fields into width columns, behind a bar where there is room.
+func percent(done, total int64) string {
+	return fmt.Sprintf("%3d%%", int(100*float64(done)/float64(total)))
+}
+
 func progressLine(p transfer.Progress, rate float64, width int) string {
+	if p.Phase == "waiting" {
+		p.TotalBytes = 0
+	}
+	return barLine(p.Bytes, p.TotalBytes, progressFields(p, rate), width)
+}
+
+// barLine fits the fields into width columns, after a bar if the total is known and the bar fits too.
+func barLine(done, total int64, fields []string, width int) string {
 	var line string
-	for _, field := range progressFields(p, rate) {
+	for _, field := range fields {
 		if longer := strings.TrimPrefix(line+"  "+field, "  "); len(longer) <= width {
 			line = longer
 		}
 	}
 	// The bar's length depends on the width alone, so that it does not jitter.
-	const fieldsRoom = 60
-	bar := min(width-fieldsRoom, maxBar)
-	if bar < minBar || len(line)+bar+3 > width || p.TotalBytes == 0 || p.Phase == "waiting" {
+	const fieldsWidth = 60
+	length := min(width-fieldsWidth, maxBar)
+	if length < minBar || len(line)+length+3 > width || total == 0 {
 		return line
 	}
-	filled := int(float64(bar) * float64(p.Bytes) / float64(p.TotalBytes))
-	return "[" + strings.Repeat("=", filled) + strings.Repeat(" ", bar-filled) + "] " + line
+	return renderBar(done, total, length) + " " + line
+}
+
+// renderBar returns the bar alone, in brackets: the fields give the percentage in logs too.
+func renderBar(done, total int64, length int) string {
+	bar := progressbar.NewOptions64(total, progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(length),
+		progressbar.OptionSetTheme(progressbar.Theme{Saucer: "=", SaucerPadding: " ", BarStart: "[", BarEnd: "]"}),
+		progressbar.OptionSetRenderBlankState(true))
+	_ = bar.Set64(min(done, total)) // io.Discard cannot fail
+	text := bar.String()
+	return text[strings.Index(text, "[") : strings.Index(text, "]")+1]
 }

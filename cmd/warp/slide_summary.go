@@ -7,10 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"github.com/warp/warp/internal/slide"
@@ -34,14 +32,7 @@ func (o *output) slideProgress() func(done, total int) {
 	if o.quiet || o.json || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil
 	}
-	var bar *progressbar.ProgressBar
-	return func(done, total int) {
-		if bar == nil {
-			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("families"),
-				progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
-		}
-		_ = bar.Set(done) // a terminal that has gone does not stop the work
-	}
+	return func(done, total int) { o.showCount("families", done, total) }
 }
 
 func (o *output) slideSummary(path string, info *slide.Info) {

@@ -21,11 +21,3 @@ func printable(text string) string {
 	}
 	return out.String()
 }
-
-// shellWord quotes text, if it needs it, for a POSIX shell.
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-_.:") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
