@@ -21,7 +21,7 @@ type Coder struct {
 func (c *Coder) begin(f *Format, width, height int) {
 	c.format, c.width, c.height = f, width, height
 	mcuWidth, mcuHeight := 8*int(f.H), 8*int(f.V)
-	c.across, c.down = (width+mcuWidth-1)/mcuWidth, (height+mcuHeight-1)/mcuHeight
+	c.across, c.down = f.mcus(width, height)
 	count := c.across * c.down * f.mcuBlocks()
 	c.blocks = slices.Grow(c.blocks[:0], count)[:count]
 	if width, height = c.across*mcuWidth, c.down*mcuHeight; c.samples.Width != width || c.samples.Height != height {

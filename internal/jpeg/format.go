@@ -80,6 +80,11 @@ func (f *Format) quantTable(component int) int {
 func (f *Format) lumaBlocks() int { return int(f.H * f.V) }
 func (f *Format) mcuBlocks() int  { return f.lumaBlocks() + int(f.Components) - 1 }
 
+// mcus returns the size of an image in MCUs.
+func (f *Format) mcus(width, height int) (across, down int) {
+	return (width + 8*int(f.H) - 1) / (8 * int(f.H)), (height + 8*int(f.V) - 1) / (8 * int(f.V))
+}
+
 // component returns the component of an MCU's block number k.
 func (f *Format) component(k int) int { return max(k-f.lumaBlocks()+1, 0) }
 

@@ -1,0 +1,90 @@
+package coef
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// randomImage has coefficients that shrink with their frequency, up to limit in magnitude.
+func randomImage(random *rand.Rand, across, mcus, limit int, sampling ...[2]int) Image {
+	m := Image{Across: across}
+	for _, s := range sampling {
+		c := Component{H: s[0], V: s[1]}
+		for k := range c.Quant {
+			c.Quant[k] = uint16(random.IntN(limit + 1))
+		}
+		m.Components = append(m.Components, c)
+	}
+	m.Blocks = make([]Block, mcus*m.MCUBlocks())
+	for i := range m.Blocks {
+		for k := range random.IntN(65) {
+			size := max(limit>>(k/8), 1)
+			m.Blocks[i][k] = int16(random.IntN(2*size+1) - size)
+		}
+	}
+	return m
+}
+
+// shapes returns images like these, with blocks that hold something else.
+func shapes(images []Image) []Image {
+	images = slices.Clone(images)
+	for i := range images {
+		images[i].Blocks = slices.Repeat([]Block{{1, 2, 63: 3}}, len(images[i].Blocks))
+	}
+	return images
+}
+
+func randomImages(seed uint64) (images []Image) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	for range random.IntN(4) {
+		sampling := [][2]int{{1 + random.IntN(MaxSampling), 1 + random.IntN(MaxSampling)}}
+		for range random.IntN(MaxComponents) {
+			sampling = append(sampling, [2]int{1 + random.IntN(8)/7, 1 + random.IntN(8)/7})
+		}
+		images = append(images, randomImage(random, 1+random.IntN(80), random.IntN(200), 1<<random.IntN(17)-1, sampling...))
+	}
+	return images
+}
+
+func roundTrip(t *testing.T, c *Coder, images []Image) []byte {
+	t.Helper()
+	data, got := c.Append(nil, images), shapes(images)
+	if err := c.Decode(got, data); err != nil {
+		t.Fatal(err)
+	}
+	for i := range images {
+		if !slices.Equal(got[i].Blocks, images[i].Blocks) {
+			t.Fatalf("image %d differs", i)
+		}
+	}
+	return data
+}
+
+func TestAnyCoefficientsComeBack(t *testing.T) {
+	var c Coder
+	for seed := range uint64(100) {
+		roundTrip(t, &c, randomImages(seed))
+	}
+}
+
+func TestBlankImagesTakeAlmostNothing(t *testing.T) {
+	m := Image{Across: 100, Components: []Component{{H: 1, V: 1}}, Blocks: slices.Repeat([]Block{{90}}, 10000)}
+	if size := len(roundTrip(t, new(Coder), []Image{m})); size > 200 {
+		t.Errorf("10,000 equal blocks take %d bytes", size)
+	}
+}
+
+func TestCutOrLengthenedDataIsRefused(t *testing.T) {
+	var c Coder
+	images := []Image{randomImage(rand.New(rand.NewPCG(1, 0)), 3, 8, 20, [2]int{2, 1}, [2]int{1, 1})}
+	data := roundTrip(t, &c, images)
+	for size := range len(data) {
+		if c.Decode(images, data[:size]) == nil {
+			t.Fatalf("%d of %d bytes decode", size, len(data))
+		}
+	}
+	if c.Decode(images, append(data, 0)) == nil {
+		t.Error("a trailing byte is accepted")
+	}
+}
