@@ -8,6 +8,8 @@ type Features uint64
 const (
 	Syncs   Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
 	DryRuns Features = 1 << 1
+	Shifts  Features = 1 << 8 // signatures of an old file, and copies from it
+	Moves   Features = 1 << 9 // fingerprints
 )
 
 // KnownFeatures are those that this package speaks.

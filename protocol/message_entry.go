@@ -139,6 +139,8 @@ type Answer struct {
 	CompareOnly bool   // the entry is a conflict if any chunk differs
 	InOrder     bool   // the receiver cannot seek: every chunk is sent, in order
 	Families    int    // of a slide, which the receiver has already
+
+	OldSize int64 // of an old file in which the chunks that are not kept may be looked for
 }
 
 func (m *Answer) fields(w *wire) {
@@ -150,6 +152,9 @@ func (m *Answer) fields(w *wire) {
 	w.flag(&m.CompareOnly)
 	w.flag(&m.InOrder)
 	number(w, "families", &m.Families, MaxFamilies)
+	if w.optional(m.OldSize > 0) {
+		number(w, "old size", &m.OldSize, MaxFileSize)
+	}
 }
 
 func (w *wire) chunk(index *int64) {
@@ -161,6 +166,9 @@ type Claim struct {
 	Chunk int64
 	Hash  Hash
 	Hole  bool // the chunk is all zeros, which the receiver can make itself
+
+	// With Copies, Hash is that of the copied bytes alone, and the chunk's piece holds the rest.
+	Copies []Copy
 }
 
 // Check asks the receiver to use its own data for the chunks that match.
@@ -179,6 +187,7 @@ func (m *Check) fields(w *wire) {
 	if len(m.Claims) == 0 {
 		w.fail("no claim")
 	}
+	w.copies(m.Claims)
 }
 
 // Checked answers the Check whose first claim is for Chunk.

@@ -48,6 +48,10 @@ var messageExamples = []struct {
 	}}, "\x03" + "\x9a\x01\x00\x02ab\x07\x04\x02" + "\x74\x01\x01c\x01\x01\x00\x03\x01\x01\x01\x02\x01u\x01g\x01\x01n\x01v\x05" + "\x43\x00\x01l\x00\x01t" + "\x01"},
 	{&Compared{Runs: []Run{{Same, 3}, {Wanted, 1}}}, "\x02\x00\x03\x02\x01"},
 	{&Deleted{Entries: []Deletion{{Path: "a/b", Size: 2, Reason: "no"}}}, "\x01\x03a/b\x02\x02no"},
+	{&Sign{Entry: 7, BlockSize: 1024, First: 2, Count: 3}, "\x07\x80\x08\x02\x03"},
+	{&Signatures{Entry: 7, First: 2, Blocks: []Signature{{Rolling: 1, CRC: 0x0302}}}, "\x07\x02\x01\x01\x00\x00\x00\x02\x03\x00\x00"},
+	{&Identify{Entry: 7}, "\x07"},
+	{&Fingerprint{Entry: 7, Hash: Hash{9}}, "\x07\x09" + string(make([]byte, 31))},
 }
 
 func framed(kind int, body string) []byte {

@@ -40,6 +40,10 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[Listing](),
 	reflect.TypeFor[Compared](),
 	reflect.TypeFor[Deleted](),
+	reflect.TypeFor[Sign](),
+	reflect.TypeFor[Signatures](),
+	reflect.TypeFor[Identify](),
+	reflect.TypeFor[Fingerprint](),
 }
 
 // AppendMessage appends m, with its header, to dst.

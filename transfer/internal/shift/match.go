@@ -1,0 +1,113 @@
+package shift
+
+import (
+	"io"
+	"sync"
+
+	"github.com/warp/warp/protocol"
+)
+
+// Where searches keep failing, they cover one block's length in up to 2^maxBackoff. A run of
+// matching blocks is found if a search lands anywhere in it, so little is missed, and a file
+// that shares nothing costs little.
+const (
+	eagerSearches = 3
+	maxBackoff    = 5
+)
+
+// A buffer holds a chunk and its margins, so that blocks which cross its edges are found.
+type buffer [protocol.ChunkSize + 2*protocol.MaxSignedBlockSize]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+// A Matcher finds blocks of the old file in chunks of the new one. It serves one goroutine.
+type Matcher struct {
+	index  *Index
+	file   io.ReaderAt
+	size   int64
+	buffer *buffer
+	misses int // searches in a row that failed
+}
+
+// NewMatcher returns a Matcher for the new file, which has the given size. Close must follow.
+func (x *Index) NewMatcher(file io.ReaderAt, size int64) *Matcher {
+	return &Matcher{index: x, file: file, size: size, buffer: buffers.Get().(*buffer)}
+}
+
+// Close releases the Matcher's memory.
+func (m *Matcher) Close() {
+	buffers.Put(m.buffer)
+}
+
+// Match reads a chunk. It returns its content, which is the caller's until the next call, and
+// the ranges of it that the old file seems to hold.
+func (m *Matcher) Match(chunk int64) (content []byte, copies Copies, err error) {
+	offset, margin := chunk*protocol.ChunkSize, int64(m.index.blockSize-1)
+	low, high := max(offset-margin, 0), min(offset+protocol.ChunkSize+margin, m.size)
+	data := m.buffer[:high-low]
+	if n, err := m.file.ReadAt(data, low); n < len(data) {
+		return nil, nil, err
+	}
+	start := int(offset - low)
+	end := start + protocol.ChunkLength(m.size, chunk)
+	return data[start:end], m.match(data, start, end, offset), nil
+}
+
+// match finds copies for data[start:end], which is the chunk at offset.
+func (m *Matcher) match(data []byte, start, end int, offset int64) (copies Copies) {
+	size := m.index.blockSize
+	// A block that has not moved comes first, so that an unchanged file is seen to be so.
+	at, block := start, offset/int64(size)
+	_, found := m.index.holds(data[at:], block)
+	for covered, next := start, 0; covered < end; next, found = covered, false {
+		if !found {
+			if at, block, found = m.search(data, next); !found {
+				break
+			}
+		}
+		m.misses = 0
+		low, high := m.extend(data, at, block, covered, end)
+		from := block*int64(size) + int64(low-at)
+		copies = append(copies, protocol.Copy{At: low - start, Length: high - low, From: from})
+		if covered = high; len(copies) == protocol.MaxCopies {
+			break
+		}
+	}
+	return copies
+}
+
+// search looks for a whole block in data from next on.
+func (m *Matcher) search(data []byte, next int) (at int, block int64, found bool) {
+	size := m.index.blockSize
+	// A run that goes on into the next chunk is found by the last search, which is never skipped.
+	last := len(data) - 2*size + 1
+	for next+size <= len(data) {
+		if at, block, found = m.index.search(data[next:min(next+2*size-1, len(data))]); found || next >= last {
+			break
+		}
+		m.misses++
+		next = min(next+size<<min(max(m.misses-eagerSearches, 0), maxBackoff), last)
+	}
+	return next + at, block, found
+}
+
+// extend grows a matching block into a run of neighbouring blocks, cut to lie between floor and ceiling.
+func (m *Matcher) extend(data []byte, at int, block int64, floor, ceiling int) (low, high int) {
+	size := m.index.blockSize
+	low = at
+	for before := block - 1; low > floor && low >= size; before-- {
+		if _, ok := m.index.holds(data[low-size:], before); !ok {
+			break
+		}
+		low -= size
+	}
+	high = at + int(min(int64(size), m.index.oldSize-block*int64(size)))
+	for after := block + 1; high < ceiling; after++ {
+		length, ok := m.index.holds(data[high:], after)
+		if !ok {
+			break
+		}
+		high += length
+	}
+	return max(low, floor), min(high, ceiling)
+}
