@@ -97,7 +97,7 @@ func attack(t *testing.T, script func(m *mock, outside string)) (received result
 	before := untouched()
 	x := newTrial(t)
 	x.receive.Overwrite = true
-	receiver := inBackground(&x.receive.Options, func() (Summary, error) { return Receive(t.Context(), base+"/out", x.receive) })
+	receiver := inBackground(&x.receive.Options, func() (Summary, error) { return x.Receive(t.Context(), base+"/out") })
 	m := newMock(t, x, protocol.Sender)
 	m.Send(&protocol.Manifest{Names: []string{"top"}})
 	await[*protocol.Accept](m)
@@ -249,7 +249,7 @@ func TestHostileReceiverIsRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			x := newTrial(t)
-			sender := inBackground(&x.send.Options, func() (Summary, error) { return Send(t.Context(), []string{source}, x.send) })
+			sender := inBackground(&x.send.Options, func() (Summary, error) { return x.Send(t.Context(), source) })
 			m := newMock(t, x, protocol.Receiver)
 			m.Send(&protocol.Accept{Window: 8})
 			await[*protocol.Finish](m)

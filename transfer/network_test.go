@@ -12,6 +12,8 @@ import (
 	"github.com/warp/warp/internal/testtree"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/link"
+	"github.com/warp/warp/transfer/internal/meet"
+	"github.com/warp/warp/transfer/internal/session"
 )
 
 const mebibyte = protocol.ChunkSize
@@ -92,21 +94,16 @@ func (n *network) meeting(config link.Config, listens bool) link.Meeting {
 	return n.server
 }
 
-// options returns those of one end. When that end's test is over, it must have
-// given back every buffer.
-func (n *network) options(t *testing.T, listens bool) Options {
-	return Options{
-		Code: "the tests' code", Transport: "tcp", Engine: "cpu", Timeout: time.Minute,
-		meetBy: func(e *endpoint) (Ready, error) {
-			config, err := e.linkConfig()
-			e.meeting = n.meeting(config, listens)
-			t.Cleanup(func() {
-				if held := e.engine.Stats().InUse; held != 0 {
-					t.Errorf("%d bytes of buffers were never released", held)
-				}
-			})
-			return Ready{}, err
-		},
+// meet is one end's way to the other. When the test is over, that end must have given back every buffer.
+func (n *network) meet(t *testing.T, listens bool) session.Meet {
+	return func(e *session.Endpoint) (link.Meeting, Ready, error) {
+		config, err := meet.Config(e, e.Options.Code)
+		t.Cleanup(func() {
+			if held := e.Engine.Stats().InUse; held != 0 {
+				t.Errorf("%d bytes of buffers were never released", held)
+			}
+		})
+		return n.meeting(config, listens), Ready{}, err
 	}
 }
 
@@ -120,7 +117,7 @@ type result struct {
 // inBackground runs one end, and returns a function that waits for it.
 func inBackground(options *Options, run func() (Summary, error)) func() result {
 	r := result{files: map[string]File{}}
-	options.Events.File = func(f File) { r.files[f.Path] = f }
+	options.File = func(f File) { r.files[f.Path] = f }
 	var running sync.WaitGroup
 	running.Go(func() { r.Summary, r.err = run() })
 	return func() result {
@@ -134,17 +131,27 @@ type trial struct {
 	network
 	send    SendOptions
 	receive ReceiveOptions
+
+	t               *testing.T
+	receiverListens bool
 }
 
 func newTrial(t *testing.T) *trial {
-	x := &trial{}
-	x.send.Options, x.receive.Options = x.options(t, true), x.options(t, false)
-	return x
+	options := Options{Code: "the tests' code", Transport: "tcp", Engine: "cpu", Timeout: time.Minute}
+	return &trial{t: t, send: SendOptions{Options: options}, receive: ReceiveOptions{Options: options}}
+}
+
+func (x *trial) Send(ctx context.Context, paths ...string) (Summary, error) {
+	return sendTo(ctx, paths, x.send, x.meet(x.t, !x.receiverListens))
+}
+
+func (x *trial) Receive(ctx context.Context, out string) (Summary, error) {
+	return receiveFrom(ctx, out, x.receive, x.meet(x.t, x.receiverListens))
 }
 
 func (x *trial) run(t *testing.T, out string, paths ...string) (sent, received result) {
-	sender := inBackground(&x.send.Options, func() (Summary, error) { return Send(t.Context(), paths, x.send) })
-	receiver := inBackground(&x.receive.Options, func() (Summary, error) { return Receive(t.Context(), out, x.receive) })
+	sender := inBackground(&x.send.Options, func() (Summary, error) { return x.Send(t.Context(), paths...) })
+	receiver := inBackground(&x.receive.Options, func() (Summary, error) { return x.Receive(t.Context(), out) })
 	return sender(), receiver()
 }
 

@@ -62,8 +62,8 @@ func interrupt(t *testing.T, out, source string, overwrite bool) {
 			}
 		}
 	})
-	sender := inBackground(&x.send.Options, func() (Summary, error) { return Send(ctx, []string{source}, x.send) })
-	_, err := Receive(t.Context(), out, x.receive)
+	sender := inBackground(&x.send.Options, func() (Summary, error) { return x.Send(ctx, source) })
+	_, err := x.Receive(t.Context(), out)
 	if sent := sender(); !errors.Is(sent.err, context.Canceled) || !errors.Is(err, ErrPeer) || !strings.Contains(err.Error(), "interrupted") {
 		t.Fatalf("the sender ended with %v and the receiver with %v", sent.err, err)
 	}

@@ -3,6 +3,7 @@ package transfer
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"image/png"
 	"maps"
 	"os"
@@ -38,9 +39,9 @@ func newSlideTrial(t *testing.T) *slideTrial {
 	x, settings := &slideTrial{trial: newTrial(t)}, slide.DefaultSettings()
 	settings.Tile, settings.L0Quality = 32, 100
 	x.send.Slide, x.send.Codec = &settings, "none"
-	x.send.Events.Notice = func(message string) { x.notices = append(x.notices, message) }
-	x.send.Events.Slide = func(s Slide) { x.slides[0] = append(x.slides[0], s) }
-	x.receive.Events.Slide = func(s Slide) { x.slides[1] = append(x.slides[1], s) }
+	x.send.Notice = func(message string) { x.notices = append(x.notices, message) }
+	x.send.SlideArrived = func(s Slide) { x.slides[0] = append(x.slides[0], s) }
+	x.receive.SlideArrived = func(s Slide) { x.slides[1] = append(x.slides[1], s) }
 	return x
 }
 
@@ -95,7 +96,7 @@ func TestSlidesArriveUnderOtherNamesAndTheRestAsUsual(t *testing.T) {
 // whenReceived calls do once, when the receiver has written some bytes.
 func (x *slideTrial) whenReceived(bytes int64, do func()) {
 	do = sync.OnceFunc(do)
-	x.receive.Events.Progress = func(p Progress) {
+	x.receive.Progress = func(p Progress) {
 		if p.Bytes >= bytes {
 			do()
 		}
@@ -148,7 +149,7 @@ func TestSlideThatChangesNeverArrives(t *testing.T) {
 	path, out := testtree.Write(t, t.TempDir(), "s.png", largeTissue()), t.TempDir()
 	x := newSlideTrial(t)
 	var once sync.Once
-	x.send.Events.Progress = func(Progress) {
+	x.send.Progress = func(Progress) {
 		if state, _ := os.ReadDir(out); len(state) > 0 {
 			once.Do(func() { _ = os.Chmod(path, 0o600) }) // only its change time shows it
 		}
@@ -195,7 +196,7 @@ func TestSlideIsNotRebuiltFromAFalseBundle(t *testing.T) {
 func TestSlideCannotGoToAStream(t *testing.T) {
 	x := newSlideTrial(t)
 	x.receive.Stream = new(bytes.Buffer)
-	if _, received := x.run(t, "", testtree.Write(t, t.TempDir(), "s.png", tissuePNG(100, 90))); !errors.Is(received.err, errSlideToStream) {
+	if _, received := x.run(t, "", testtree.Write(t, t.TempDir(), "s.png", tissuePNG(100, 90))); !strings.Contains(fmt.Sprint(received.err), "cannot be rebuilt on standard output") {
 		t.Errorf("got %v", received.err)
 	}
 }

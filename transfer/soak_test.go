@@ -83,10 +83,10 @@ func soakOnce(t *testing.T, seed uint64) {
 		}
 	}
 
-	x := &trial{}
+	x := newTrial(t)
 	senderListens := random.IntN(2) == 0
-	x.send = SendOptions{Options: x.options(t, senderListens), Codec: []string{"auto", "none", "huffman", "rans", "lz4", "zstd"}[random.IntN(6)]}
-	x.receive = ReceiveOptions{Options: x.options(t, !senderListens), Overwrite: true}
+	x.receiverListens, x.receive.Overwrite = !senderListens, true
+	x.send.Codec = []string{"auto", "none", "huffman", "rans", "lz4", "zstd"}[random.IntN(6)]
 	x.send.Lanes = 1 + random.IntN(4)
 	var sender, receiver life
 	kill := func(l *life, listens bool) func(*pipe, []byte) {
@@ -123,10 +123,10 @@ func soakOnce(t *testing.T, seed uint64) {
 	var ends errgroup.Group
 	ends.Go(func() error {
 		defer sent()
-		return sender.live(t.Context(), func(ctx context.Context) (Summary, error) { return Send(ctx, []string{source}, x.send) })
+		return sender.live(t.Context(), func(ctx context.Context) (Summary, error) { return x.Send(ctx, source) })
 	})
 	ends.Go(func() error {
-		err := receiver.live(untilSent, func(ctx context.Context) (Summary, error) { return Receive(ctx, out, x.receive) })
+		err := receiver.live(untilSent, func(ctx context.Context) (Summary, error) { return x.Receive(ctx, out) })
 		if errors.Is(err, context.Canceled) {
 			return nil
 		}

@@ -39,7 +39,7 @@ func TestStreamsOfUnknownLength(t *testing.T) {
 }
 
 func TestOrderedOutputOutlastsALaneThatHoldsTheOldestFrame(t *testing.T) {
-	content := testtree.Random(2*streamWindow*mebibyte, 1)
+	content := testtree.Random(128*mebibyte, 1)
 	var output bytes.Buffer
 	x := newTrial(t)
 	x.send.Lanes, x.receive.Stream = 3, &output
@@ -90,7 +90,7 @@ func TestReceiverMayDecline(t *testing.T) {
 
 func TestSenderWaitsWhileTheReceiverIsAsked(t *testing.T) {
 	x, phases := newTrial(t), make(chan string)
-	x.send.Events.Progress = func(p Progress) {
+	x.send.Progress = func(p Progress) {
 		select {
 		case phases <- p.Phase:
 		default:

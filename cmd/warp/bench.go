@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/warp/warp/internal/bench"
 	"github.com/warp/warp/transfer"
 )
 
@@ -35,15 +34,13 @@ func benchCommand(out *output) *cobra.Command {
 				return err
 			}
 			options.Relay = relay
-			options.Events = transfer.Events{
-				Ready:  func(ready transfer.Ready) { out.ready(ready, &options.Options, "bench") },
-				Notice: out.notice,
-				Progress: func(p transfer.Progress) {
-					out.emit(progressEvent{Event: "progress", Phase: p.Phase})
-					if !out.quiet && !out.json {
-						out.println(benchPhases[p.Phase])
-					}
-				},
+			options.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "bench") }
+			options.Notice = out.notice
+			options.Progress = func(p transfer.Progress) {
+				out.emit(progressEvent{Event: "progress", Phase: p.Phase})
+				if !out.quiet && !out.json {
+					out.println(benchPhases[p.Phase])
+				}
 			}
 			found, err := transfer.Bench(command.Context(), paths, destination, options)
 			if err != nil {
@@ -91,7 +88,7 @@ type rateField struct {
 	Loss           *float64 `json:"loss,omitempty"`
 }
 
-func newBenchEvent(b *bench.Findings) benchEvent {
+func newBenchEvent(b *transfer.Benchmark) benchEvent {
 	var rates []rateField
 	for _, r := range b.Rates() {
 		field := rateField{Where: r.Where, Stage: strings.ReplaceAll(strings.ToLower(r.Stage), " ", "_"), BytesPerSecond: r.BytesPerSecond}
@@ -107,7 +104,7 @@ func newBenchEvent(b *bench.Findings) benchEvent {
 	}
 }
 
-func whyNoGPU(b *bench.Findings) string {
+func whyNoGPU(b *transfer.Benchmark) string {
 	if b.NoGPU == nil {
 		return ""
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/warp/warp/internal/bench"
+	"github.com/warp/warp/transfer"
 )
 
 // columns returns how long a line may be, short of the last column, where some terminals wrap.
@@ -36,7 +36,7 @@ func wrap(text string, width int, indent string) string {
 	return strings.Join(append(lines, strings.TrimRight(line, " ")), "\n") + "\n"
 }
 
-func drawBenchmark(b *bench.Findings, width int) string {
+func drawBenchmark(b *transfer.Benchmark, width int) string {
 	var text strings.Builder
 	say := func(format string, args ...any) { text.WriteString(wrap(fmt.Sprintf(format, args...), width, "")) }
 	headings := map[string]string{
@@ -74,7 +74,7 @@ func drawBenchmark(b *bench.Findings, width int) string {
 }
 
 // barScale is logarithmic, since a GPU's stages can be 10,000 times as fast as a link.
-func barScale(rates []bench.Rate, width int) func(rate int64) string {
+func barScale(rates []transfer.BenchmarkRate, width int) func(rate int64) string {
 	low, high := math.Inf(1), 0.0
 	for _, r := range rates {
 		if r.BytesPerSecond > 0 {
@@ -89,7 +89,7 @@ func barScale(rates []bench.Rate, width int) func(rate int64) string {
 	}
 }
 
-func prediction(b *bench.Findings) string {
+func prediction(b *transfer.Benchmark) string {
 	job := plural(b.Files, "file", "files") + ", " + size(b.Bytes) + ","
 	switch {
 	case b.Generated:

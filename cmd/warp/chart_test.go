@@ -7,12 +7,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/warp/warp/accel"
-	"github.com/warp/warp/internal/bench"
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer"
 )
 
 func TestChartFitsAndOrdersItsBars(t *testing.T) {
-	found := &bench.Findings{
+	found := &transfer.Benchmark{
 		Forecast: protocol.Forecast{Files: 3, Bytes: 9e9, WireBytes: 6e9, Time: 8 * time.Minute, TCPLoss: 1500},
 		Host:     protocol.Survey{Read: 2e9, CPUSeal: 8e9, CPUOpen: 9e9, GPUSeal: 30e9},
 		Peer:     protocol.Survey{Write: 500e6, CPUOpen: 1e9},

@@ -113,26 +113,23 @@ func (o *output) ready(ready transfer.Ready, options *transfer.Options, command 
 }
 
 // transfer shows what run does, and writes the checksums of what arrives to a file, if one is named.
-func (o *output) transfer(verb, checksumsPath string, run func(transfer.Events) (transfer.Summary, error)) error {
+func (o *output) transfer(verb, checksumsPath string, options *transfer.Options, run func() (transfer.Summary, error)) error {
 	sums, err := openChecksums(checksumsPath)
 	if err != nil {
 		return err
 	}
 	defer sums.close()
-	summary, err := run(transfer.Events{
-		Paired:   sums.restart,
-		Progress: o.showProgress,
-		Notice:   o.notice,
-		Slide:    func(s transfer.Slide) { o.slideSummary(s.Path, s.Info) },
-		File: func(file transfer.File) {
-			o.emit(newFileEvent(file))
-			if file.Arrived() {
-				sums.add(file)
-			} else {
-				o.println(fmt.Sprintf("warp: left out %s: %s", printable(file.Path), printable(file.Reason)))
-			}
-		},
-	})
+	options.Paired, options.Progress, options.Notice = sums.restart, o.showProgress, o.notice
+	options.SlideArrived = func(s transfer.Slide) { o.slideSummary(s.Path, s.Info) }
+	options.File = func(file transfer.File) {
+		o.emit(newFileEvent(file))
+		if file.Arrived() {
+			sums.add(file)
+		} else {
+			o.println(fmt.Sprintf("warp: left out %s: %s", printable(file.Path), printable(file.Reason)))
+		}
+	}
+	summary, err := run()
 	if err != nil && !errors.Is(err, transfer.ErrIncomplete) {
 		return err
 	}

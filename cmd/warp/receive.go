@@ -49,9 +49,8 @@ func receiveCommand(out *output) *cobra.Command {
 			if !yes && !bySSH && term.IsTerminal(int(os.Stdin.Fd())) {
 				options.Confirm = func(names []string) bool { return confirm(command.Context(), out, names, destination) }
 			}
-			return out.transfer("received", checksums, func(events transfer.Events) (transfer.Summary, error) {
-				events.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "send PATH") }
-				options.Events = events
+			options.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "send PATH") }
+			return out.transfer("received", checksums, &options.Options, func() (transfer.Summary, error) {
 				return transfer.Receive(command.Context(), destination, options)
 			})
 		},

@@ -31,9 +31,8 @@ func sendCommand(out *output) *cobra.Command {
 			if err := cmp.Or(far.settle(&options.Options, "to", out), slides.apply(&options)); err != nil {
 				return err
 			}
-			return out.transfer("sent", checksums, func(events transfer.Events) (transfer.Summary, error) {
-				events.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "receive") }
-				options.Events = events
+			options.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "receive") }
+			return out.transfer("sent", checksums, &options.Options, func() (transfer.Summary, error) {
 				return transfer.Send(command.Context(), paths, options)
 			})
 		},

@@ -50,7 +50,7 @@ func tryPort(ctx context.Context, port uint16, transport string) (listened bool,
 	ends, ctx := errgroup.WithContext(ctx)
 	sender := transfer.SendOptions{Stream: strings.NewReader(strings.Repeat("warp", 1<<14)), Codec: "none"}
 	sender.Options = transfer.Options{Listen: fmt.Sprint("127.0.0.1:", port), Transport: transport, Engine: "cpu"}
-	sender.Events.Ready = func(ready transfer.Ready) {
+	sender.Ready = func(ready transfer.Ready) {
 		listened = true
 		receiver := transfer.ReceiveOptions{Stream: io.Discard}
 		receiver.Options = transfer.Options{Code: ready.Code, Connect: ready.Addresses[0], Transport: transport, Engine: "cpu"}

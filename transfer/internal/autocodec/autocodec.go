@@ -63,23 +63,34 @@ func New(rtt time.Duration, receipts func() lanes.Receipts) *Chooser {
 	return &Chooser{period: 25*time.Millisecond + 4*rtt, receipts: receipts, level: thorough}
 }
 
-// Seal has seal code content with the codec that suits it best, and learns from the time
-// that this takes. seal reports whether a GPU did the work. habit is that of the content's file.
-func (c *Chooser) Seal(content []byte, habit *Habit, seal func(protocol.Codec) (onGPU bool)) {
+// A Choice is the codec for one frame, and what Record needs to know of how it was chosen.
+type Choice struct {
+	Codec protocol.Codec
+
+	level         Level
+	length        int
+	start, chosen time.Time
+}
+
+// Choose returns the codec that suits content best. habit is that of the content's file.
+func (c *Chooser) Choose(content []byte, habit *Habit) Choice {
 	start := time.Now()
 	c.mu.Lock()
 	level := c.level
 	c.mu.Unlock()
 	codec := habit.codec(start, level, content)
-	chosen := time.Now()
-	onGPU := seal(codec)
+	return Choice{codec, level, len(content), start, time.Now()}
+}
+
+// Record learns from the time that has passed since Choose, in which the frame was sealed.
+func (c *Chooser) Record(choice Choice, onGPU bool) {
 	now := time.Now()
-	took := now.Sub(start)
+	took := now.Sub(choice.start)
 	if onGPU {
-		took = chosen.Sub(start) // any codec of the GPU's outruns its bus
+		took = choice.chosen.Sub(choice.start) // any codec of the GPU's outruns its bus
 		c.gpuJoined.Do(c.forget)
 	}
-	c.record(now, level, len(content), took/time.Duration(runtime.GOMAXPROCS(0)))
+	c.record(now, choice.level, choice.length, took/time.Duration(runtime.GOMAXPROCS(0)))
 }
 
 // forget drops what was measured of another engine.

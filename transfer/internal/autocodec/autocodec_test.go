@@ -67,7 +67,9 @@ func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
 	sample.Weights(content, 1)
 	var codecs [2]protocol.Codec
 	for i := range codecs {
-		c.Seal(content, new(Habit), func(codec protocol.Codec) bool { codecs[i] = codec; return true })
+		choice := c.Choose(content, new(Habit))
+		codecs[i] = choice.Codec
+		c.Record(choice, true)
 	}
 	if codecs != [2]protocol.Codec{protocol.None, protocol.Huffman} {
 		t.Errorf("sealed with %v", codecs)

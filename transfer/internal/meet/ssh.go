@@ -1,0 +1,162 @@
+package meet
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/warp/warp/internal/ssh"
+	"github.com/warp/warp/internal/wait"
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/link"
+	"github.com/warp/warp/transfer/internal/session"
+)
+
+// BySSH starts a far end at places of the form [USER@]HOST:PATH, all on one host. It gets the
+// given role and far, a pointer to the options of that role, which may be nil.
+func BySSH(places []string, role protocol.Role, far any) session.Meet {
+	return func(e *session.Endpoint) (link.Meeting, session.Ready, error) {
+		meeting, err := newFarEnd(e, places, role, far)
+		return meeting, session.Ready{}, failure.Usage(err)
+	}
+}
+
+// CheckNames keeps a far end that sends from places from putting files of its own choice in the destination.
+func CheckNames(names, places []string) error {
+	_, paths, err := parsePlaces(places)
+	return cmp.Or(err, ssh.CheckNames(names, paths))
+}
+
+func parsePlaces(places []string) (host string, paths []string, err error) {
+	for _, place := range places {
+		at, path, err := ssh.ParseTarget(place)
+		if err != nil {
+			return "", nil, err
+		}
+		if host != "" && at != host {
+			return "", nil, fmt.Errorf("one command reaches one host, not both %s and %s", host, at)
+		}
+		host, paths = at, append(paths, path)
+	}
+	return host, paths, nil
+}
+
+// A farEnd is warp on another host. It is started again if ssh's connection breaks.
+type farEnd struct {
+	*link.Client
+	ssh     *ssh.SSH
+	request request
+	reached bool // ssh has worked before
+	process *ssh.Process
+}
+
+func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any) (*farEnd, error) {
+	o := e.Options
+	if o.Listen+o.Connect+o.Relay != "" {
+		return nil, errors.New("ssh finds the peer: leave out --listen, --connect and --relay")
+	}
+	host, paths, err := parsePlaces(places)
+	if err != nil {
+		return nil, err
+	}
+	f := &farEnd{request: request{Role: role}}
+	for _, path := range paths {
+		f.request.Paths = append(f.request.Paths, []byte(path))
+	}
+	code := rand.Text() // one from the user would only be a weaker secret
+	if err := cmp.Or(f.request.add(far), f.request.add(&session.Options{Code: code, Timeout: o.Timeout, Transport: o.Transport})); err != nil {
+		return nil, err
+	}
+	config, err := Config(e, code)
+	if err != nil {
+		return nil, err
+	}
+	if f.ssh, err = ssh.NewSSH(host, o.SSH, o.RemoteWarp, func(line string) { e.Report.Notice("ssh: " + line) }); err != nil {
+		return nil, err
+	}
+	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, PeerHosts: f.ssh.Addresses}
+	f.Client = &link.Client{Config: config, Routes: f.restart}
+	return f, nil
+}
+
+// restart replaces the far end, since a link that was lost may have taken ssh's connection with it.
+func (f *farEnd) restart(ctx context.Context) ([]link.Route, error) {
+	if f.request.Role == protocol.Bench && f.process != nil { // one far end serves all of its links
+		return []link.Route{pipeRoute{f.process.Pipe, f.ssh.Host}}, nil
+	}
+	f.Close()
+	process, err := f.ssh.Start(ctx)
+	switch {
+	case f.reached && errors.Is(err, ssh.ErrSSH):
+		_ = wait.Sleep(ctx, reopenPause) // ssh's error says more than the context's
+		return nil, err
+	case err != nil:
+		return nil, link.Final(err)
+	}
+	f.process, f.reached = process, true
+	defer context.AfterFunc(ctx, func() { process.Pipe.Close() })()
+	return []link.Route{pipeRoute{process.Pipe, f.ssh.Host}}, f.sendRequest()
+}
+
+// sendRequest waits until the far end is ready to pair.
+func (f *farEnd) sendRequest() error {
+	stream, err := f.process.Open()
+	if err == nil {
+		err = json.NewEncoder(stream).Encode(f.request)
+	}
+	if err != nil {
+		return fmt.Errorf("lost ssh's connection to %s: %w", f.ssh.Host, err)
+	}
+	ready := make(chan error, 1)
+	go func() {
+		outcome := fmt.Errorf("lost ssh's connection to %s", f.ssh.Host)
+		for report := range readReports(stream) {
+			switch {
+			case report.Notice != "":
+				f.Notify(f.ssh.Host + ": " + report.Notice)
+			case report.Usage:
+				outcome = link.Final(failure.Usagef("%s: %s", f.ssh.Host, report.Error))
+			case report.Error != "":
+				outcome = link.Final(fmt.Errorf("%w: %s: %s", failure.ErrPeer, f.ssh.Host, report.Error))
+			case report.Ready && len(ready) == 0:
+				for _, name := range f.request.ignored(report) {
+					f.Notify(fmt.Sprintf("warp on %s is older, and does without the option %s", f.ssh.Host, name))
+				}
+				ready <- nil
+			}
+		}
+		if len(ready) == 0 {
+			ready <- outcome
+		}
+	}()
+	return <-ready
+}
+
+func (f *farEnd) Close() error {
+	if f.process != nil {
+		f.process.Close()
+		f.process = nil
+	}
+	return nil
+}
+
+// A pipeRoute leads through ssh's pipe.
+type pipeRoute struct {
+	*ssh.Pipe
+	host string
+}
+
+func (r pipeRoute) Dial(context.Context, protocol.Transport) (net.Conn, error) {
+	conn, err := r.Open()
+	if err != nil {
+		return nil, fmt.Errorf("%w: ssh has ended", link.ErrLost)
+	}
+	return conn, nil
+}
+
+func (r pipeRoute) String() string { return "through ssh to " + r.host }

@@ -1,0 +1,145 @@
+package receive
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/lanes"
+	"github.com/warp/warp/transfer/internal/link"
+	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/spans"
+)
+
+// maxForged frames in a row show a path that no retry will get through.
+const maxForged = 100
+
+// An opener opens the frames that the lanes bring, and writes their chunks.
+type opener struct {
+	session   *session.Session
+	entries   *table
+	finalizer *finalizer
+	forged    atomic.Int64 // frames in a row that failed authentication
+
+	mu     sync.Mutex
+	opened spans.Set // frame numbers
+}
+
+func (o *opener) start() {
+	s := o.session
+	inbox := &lanes.Inbox{Buffer: s.Engine.Buffer, Release: s.Engine.Release, RTT: s.Link.RTT, Received: &s.Report.Wire}
+	inbox.Deliver = func(sealed []byte, lane io.Closer) error {
+		err := s.Work(func() error { return o.open(sealed, lane) })
+		if err != nil {
+			s.Engine.Release(sealed)
+		}
+		return err
+	}
+	s.EachLane(func(lane *link.Lane) { inbox.Drain(s.Ctx, lane, lane.Transport) })
+}
+
+// open authenticates, decodes and hashes a frame. A damaged one closes its lane, so that it is sent again.
+func (o *opener) open(sealed []byte, lane io.Closer) error {
+	s := o.session
+	buffer, err := s.Engine.Buffer(s.Ctx)
+	if err != nil {
+		s.Engine.Release(sealed)
+		return err
+	}
+	defer s.Engine.Release(buffer)
+	frame := &protocol.Frame{Sealed: sealed, Content: buffer[:0]}
+	start := time.Now()
+	onGPU, err := s.Engine.Open(&s.Link.ReceiveKey, frame)
+	s.Load.Engine.Since(start)
+	s.Engine.Release(sealed)
+	switch {
+	case errors.Is(err, protocol.ErrForged) && o.forged.Add(1) < maxForged:
+		lane.Close()
+		return nil
+	case errors.Is(err, protocol.ErrForged):
+		return fmt.Errorf("%d frames in a row were damaged on their way; try another network path, or --transport quic: %w", maxForged, err)
+	case err != nil:
+		return err
+	}
+	o.forged.Store(0)
+	// Only now is the number authentic, so only now can it mark a duplicate.
+	if first, err := o.markOpened(frame.Number); !first {
+		return err
+	}
+	return o.write(frame, onGPU)
+}
+
+func (o *opener) markOpened(number uint64) (first bool, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if number >= math.MaxInt64 || len(o.opened) > protocol.MaxSpans {
+		return false, failure.Violation("frame numbers are too scattered")
+	}
+	return o.opened.Add(int64(number)), nil
+}
+
+// write writes each piece, and acknowledges the frame when the last is written.
+func (o *opener) write(frame *protocol.Frame, onGPU bool) error {
+	s, number := o.session, frame.Number
+	var unwritten atomic.Int64
+	unwritten.Store(int64(len(frame.Pieces)))
+	written := func() {
+		if unwritten.Add(-1) == 0 {
+			s.Link.Send(&protocol.Ack{Frame: number})
+		}
+	}
+	end := 0
+	for _, piece := range frame.Pieces {
+		start := protocol.NextPieceOffset(end)
+		end = start + piece.Length
+		s.Counts.Done.Add(int64(piece.Length))
+		s.Report.Moved.Add(int64(piece.Length))
+		if onGPU {
+			s.Report.GPU.Add(int64(piece.Length))
+		}
+		if err := o.writePiece(piece, frame.Content[start:end], written); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *opener) writePiece(piece protocol.Piece, data []byte, written func()) error {
+	e, err := o.entries.refContent(piece.Entry)
+	if e == nil {
+		written()
+		return err
+	}
+	if err := e.content.add(piece); err != nil {
+		return err
+	}
+	if piece.Whole {
+		// Its End is on its way, and with that the file needs no descriptor held open.
+		select {
+		case <-e.content.ended:
+		case <-o.session.Ctx.Done():
+			return nil
+		}
+	}
+	if e.offer.Kind == protocol.Stream {
+		o.session.Engine.Expect(int64(piece.Length))
+	}
+	start := time.Now()
+	err = e.content.sink.Write(int64(piece.Chunk), data, written)
+	o.session.Load.Disk.Since(start)
+	if err := o.finalizer.skipOnError(e, err); err != nil {
+		return err
+	}
+	if !piece.Whole {
+		o.finalizer.release(e)
+	} else if e.unref() { // here and now, or small files would pile up with their descriptors open
+		return o.finalizer.finalize(e)
+	}
+	return nil
+}

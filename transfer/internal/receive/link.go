@@ -1,0 +1,41 @@
+package receive
+
+import (
+	"errors"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/session"
+)
+
+// A symlink is made as it is offered.
+type symlink struct{ status protocol.Status }
+
+func makeSymlink(e *entry) error {
+	status, err := e.parent.dir.Symlink(e.offer)
+	e.kind = symlink{status}
+	return err
+}
+
+func (l symlink) commit(o *session.Outcome) error {
+	o.Status = l.status
+	return nil
+}
+
+func (symlink) close() {}
+
+// A hardlink is made once its target has a result.
+type hardlink struct {
+	entry  *entry
+	target *linkTarget
+}
+
+func (l hardlink) commit(o *session.Outcome) (err error) {
+	if !l.target.arrived {
+		return errors.New("it is another name of " + l.target.path + ", which was left out")
+	}
+	o.Size, o.Hash = l.target.size, l.target.hash
+	o.Status, err = l.entry.parent.dir.Hardlink(l.entry.offer, o.Path, l.target.path, l.target.hash)
+	return err
+}
+
+func (hardlink) close() {}

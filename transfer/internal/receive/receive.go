@@ -1,0 +1,180 @@
+// Package receive is the receiving end of a transfer.
+//
+// All steps run at once, each on different entries:
+//
+//  1. receiver.consider accepts the top-level names.
+//  2. offers.take makes each directory and link, and answers each file with the
+//     chunks that may be here already.
+//  3. checker.check compares those with the sender's fresh hashes.
+//  4. opener.open decodes each frame that a lane brings, and opener.write writes and acknowledges it.
+//  5. finalizer.finalize commits an entry once nothing refers to it, and sends its result. A file
+//     takes its name only if its chunks merge into the sender's hash. A directory follows its entries.
+//  6. destination.commit flushes everything, and says Done.
+package receive
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/store"
+)
+
+// A Job is what one transfer receives, in each of its sessions.
+type Job struct {
+	Options *session.ReceiveOptions
+	Out     string
+	Slides  SlideSink // nil refuses slides
+	// CheckNames, if set, may refuse the top-level names before the user is asked.
+	CheckNames func(names []string) error
+
+	confirmed []string // the names that the user has accepted in an earlier session
+}
+
+// A receiver handles the sender's messages in one session.
+type receiver struct {
+	session     *session.Session
+	job         *Job
+	entries     *table
+	hasManifest bool
+
+	accepted  atomic.Bool  // the fields below are set
+	store     *store.Store // nil for a stream
+	offers    *offers
+	checker   *checker
+	finalizer *finalizer
+}
+
+// Run receives the job in one session.
+func (j *Job) Run(s *session.Session) error {
+	r := &receiver{session: s, job: j, entries: newTable()}
+	err := s.Run(r.handle, nil)
+	r.entries.closeAll()
+	if r.store != nil {
+		r.store.Close()
+	}
+	return err
+}
+
+func (r *receiver) handle(m protocol.Message) error {
+	if manifest, ok := m.(*protocol.Manifest); ok && !r.hasManifest {
+		r.hasManifest = true
+		return r.consider(manifest.Names)
+	}
+	if !r.accepted.Load() {
+		return failure.Violation("%T out of turn", m)
+	}
+	switch m := m.(type) {
+	case *protocol.Offer:
+		return r.offers.take(m)
+	case *protocol.Omit:
+		r.session.Record(session.Outcome{Path: m.Path, Status: protocol.Skipped, Reason: m.Reason})
+		return nil
+	case *protocol.Check:
+		return r.checker.push(m)
+	case *protocol.End:
+		return r.ended(m)
+	case *protocol.Abandon:
+		return r.abandoned(m)
+	case *protocol.Total:
+		r.session.Counts.Counted.Store(m.Bytes)
+		return nil
+	case *protocol.Finish:
+		r.offers.leave(0)
+		return nil
+	case *protocol.Bye:
+		if r.session.Stored.Load() {
+			r.session.Counts.Bottleneck = m.Bottleneck.String()
+			return session.ErrFinished
+		}
+	}
+	return failure.Violation("%T out of turn", m)
+}
+
+// consider asks the user on another goroutine, so that the link stays watched.
+// Nothing waits for that one: a prompt cannot be interrupted.
+func (r *receiver) consider(names []string) error {
+	if r.job.Options.Stream != nil && len(names) != 1 {
+		return errNotOneFile
+	}
+	if r.job.CheckNames != nil {
+		if err := r.job.CheckNames(names); err != nil {
+			return err
+		}
+	}
+	confirm, answer := r.job.Options.Confirm, make(chan bool, 1)
+	if confirm == nil || slices.Equal(names, r.job.confirmed) {
+		answer <- true
+	} else {
+		go func() { answer <- confirm(names) }()
+	}
+	r.session.Go(func() error {
+		select {
+		case <-r.session.Ctx.Done():
+			return nil
+		case yes := <-answer:
+			if !yes {
+				return errors.New("the receiver declined the transfer")
+			}
+			r.job.confirmed = names
+			return r.accept(names)
+		}
+	})
+	return nil
+}
+
+// accept opens the destination, builds the stages, from the last to the first, and runs them.
+func (r *receiver) accept(names []string) (err error) {
+	s, options := r.session, r.job.Options
+	top, window := &destination{session: s, out: r.job.Out}, streamWindow
+	if options.Stream == nil {
+		if r.store, err = store.Open(r.job.Out, options.Overwrite, s.Report.Notice); err != nil {
+			return fmt.Errorf("cannot use %q as the destination: %w", r.job.Out, failure.Cause(err))
+		}
+		top.store, window = r.store, protocol.MaxWindow
+	}
+	r.finalizer = newFinalizer(s, r.job, r.entries)
+	r.checker = newChecker(s, r.entries, r.finalizer)
+	r.offers = newOffers(s, r.job, r.entries, r.finalizer, top, names)
+	opener := &opener{session: s, entries: r.entries, finalizer: r.finalizer}
+
+	opener.start()
+	s.Go(r.checker.run)
+	s.Go(r.finalizer.run)
+	s.Report.Accepted()
+	r.accepted.Store(true)
+	s.Link.Send(&protocol.Accept{Window: window})
+	return nil
+}
+
+func (r *receiver) ended(m *protocol.End) error {
+	e, err := r.entries.refContent(m.Entry)
+	if e == nil {
+		return err
+	}
+	if err := e.content.setEnd(m); err != nil {
+		return err
+	}
+	r.finalizer.release(e)
+	return nil
+}
+
+func (r *receiver) abandoned(m *protocol.Abandon) error {
+	e, err := r.entries.refContent(m.Entry)
+	if e == nil {
+		return err
+	}
+	switch kind := e.kind.(type) {
+	case *output:
+		return fmt.Errorf("the output was cut short: %s", m.Reason)
+	case *slide:
+		kind.withdrawn.Store(true)
+	}
+	e.skip(m.Status, m.Reason)
+	r.finalizer.release(e)
+	return nil
+}

@@ -1,0 +1,130 @@
+package send
+
+import (
+	"time"
+
+	"github.com/warp/warp/accel"
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/autocodec"
+	"github.com/warp/warp/transfer/internal/lanes"
+	"github.com/warp/warp/transfer/internal/session"
+)
+
+// A chunk is on its way into a frame.
+type chunk struct {
+	of     *content
+	piece  protocol.Piece
+	reader chunkReader // retained until the chunk has been read
+}
+
+type chunkReader interface {
+	ReadChunk(chunk int64, dst []byte) error
+	Release()
+}
+
+func releaseChunks(chunks []chunk) {
+	for _, c := range chunks {
+		c.reader.Release()
+	}
+}
+
+// A framer reads chunks into frames, seals them, and puts them in the outbox.
+type framer struct {
+	session *session.Session
+	outbox  *lanes.Outbox
+	sealer  *accel.Sealer
+	codec   *protocol.Codec // nil leaves it to chooser
+	chooser *autocodec.Chooser
+}
+
+func newFramer(s *session.Session, outbox *lanes.Outbox, codec *protocol.Codec) *framer {
+	return &framer{s, outbox, accel.NewSealer(s.Link.SendKey), codec, autocodec.New(s.Link.RTT, outbox.Receipts)}
+}
+
+// send waits until the outbox wants another frame, and has a worker fill it with the chunks.
+func (f *framer) send(chunks []chunk) error {
+	if len(chunks) == 0 {
+		return nil
+	}
+	err := f.outbox.Reserve()
+	if err == nil {
+		err = f.session.Work(func() error { return f.fill(chunks) })
+	}
+	if err != nil {
+		releaseChunks(chunks)
+	}
+	return err
+}
+
+func (f *framer) fill(chunks []chunk) error {
+	engine := f.session.Engine
+	buffer, err := engine.Buffer(f.session.Ctx)
+	if err != nil {
+		releaseChunks(chunks)
+		return err
+	}
+	defer engine.Release(buffer)
+	frame := &protocol.Frame{Content: buffer[:0]}
+	chunks, length := f.read(frame, chunks)
+	if len(chunks) == 0 {
+		f.outbox.Cancel()
+		return nil
+	}
+	if frame.Sealed, err = engine.Buffer(f.session.Ctx); err != nil {
+		return err
+	}
+	if err := f.seal(frame, chunks, length); err != nil {
+		engine.Release(frame.Sealed)
+		return err
+	}
+	// End goes first, so that the receiver can store a small file in one go.
+	for i, piece := range frame.Pieces {
+		chunks[i].of.add(int64(piece.Chunk), piece.Hash)
+	}
+	f.outbox.Put(frame.Number, frame.Sealed, length)
+	return nil
+}
+
+// read fills frame with the chunks that can be read, and returns those and their total length.
+func (f *framer) read(frame *protocol.Frame, chunks []chunk) (read []chunk, length int64) {
+	defer f.session.Load.Disk.Since(time.Now())
+	read = chunks[:0]
+	for _, c := range chunks {
+		end := len(frame.Content)
+		start := protocol.NextPieceOffset(end)
+		grown := frame.Content[:start+c.piece.Length]
+		err := c.reader.ReadChunk(int64(c.piece.Chunk), grown[start:])
+		c.reader.Release()
+		if err != nil {
+			c.of.unreadable(err)
+			continue
+		}
+		clear(grown[end:start])
+		frame.Content, frame.Pieces = grown, append(frame.Pieces, c.piece)
+		read, length = append(read, c), length+int64(c.piece.Length)
+	}
+	return read, length
+}
+
+// seal picks a codec, seals the frame with it, and records the time that this took.
+func (f *framer) seal(frame *protocol.Frame, chunks []chunk, length int64) error {
+	defer f.session.Load.Engine.Since(time.Now())
+	var choice autocodec.Choice
+	switch {
+	case f.codec != nil:
+		choice.Codec = *f.codec
+	case len(chunks) == 1:
+		choice = f.chooser.Choose(frame.Content, &chunks[0].of.codecCache)
+	default:
+		choice = f.chooser.Choose(frame.Content, new(autocodec.Habit))
+	}
+	frame.Codec = choice.Codec
+	onGPU, err := f.session.Engine.Seal(f.sealer, frame)
+	if onGPU {
+		f.session.Report.GPU.Add(length)
+	}
+	if f.codec == nil {
+		f.chooser.Record(choice, onGPU)
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+package send
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/source"
+)
+
+// minLimit is the lowest rate limit. A lower one is likely a number that lacks its unit.
+const minLimit = 1000
+
+// A Job is what one transfer sends, in each of its sessions.
+type Job struct {
+	Options *session.SendOptions
+	Tree    *source.Tree
+	Codec   *protocol.Codec // nil chooses one for each frame
+	Slides  SlideSource     // nil unless slides are to be coded
+}
+
+// NewJob checks the options, and that the paths exist.
+func NewJob(paths []string, options *session.SendOptions) (*Job, error) {
+	tree, err := source.New(paths, cmp.Or(options.StreamName, "stdin"), options.Exclude, options.FollowLinks)
+	if err != nil {
+		return nil, failure.Usage(err)
+	}
+	if options.Stream == nil && slices.Contains(paths, source.StreamPath) {
+		return nil, failure.Usagef("the path - needs a stream")
+	}
+	codec, err := CheckOptions(options)
+	if err != nil {
+		return nil, err
+	}
+	if err := tree.Exists(); err != nil {
+		return nil, err
+	}
+	return &Job{Options: options, Tree: tree, Codec: codec}, nil
+}
+
+// CheckOptions returns the codec that the options fix, or nil for auto.
+func CheckOptions(o *session.SendOptions) (*protocol.Codec, error) {
+	if o.Limit != 0 && o.Limit < minLimit {
+		return nil, failure.Usagef("a limit of %d bytes a second is too low: give at least 1k, with a unit, such as 50M", o.Limit)
+	}
+	if session.Choice(o.Codec) == "auto" {
+		return nil, nil
+	}
+	codec, err := protocol.ParseCodec(o.Codec)
+	if err != nil {
+		return nil, failure.Usage(err)
+	}
+	return &codec, nil
+}

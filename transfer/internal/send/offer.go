@@ -1,0 +1,113 @@
+package send
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/warp/warp/internal/wait"
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/source"
+)
+
+// A walk that ends sooner than this needs no second one to count the bytes.
+const countDelay = 10 * time.Second
+
+// An offerer walks the tree, and offers what it finds.
+type offerer struct {
+	session *session.Session
+	job     *Job
+	entries *table
+	checker *checker
+	packer  *packer
+	framer  *framer
+
+	next   uint64 // the number of the next entry
+	hashes linkHashes
+}
+
+func (o *offerer) run() error {
+	walking, walked := context.WithCancel(o.session.Ctx)
+	defer walked()
+	o.session.Go(func() error {
+		o.countBytes(walking)
+		return nil
+	})
+	o.hashes = linkHashes{}
+	for found, slide := range o.walk() {
+		if found.Problem != nil {
+			o.skip(found)
+		} else if err := o.offer(found, slide); err != nil {
+			return err
+		}
+	}
+	o.entries.finish()
+	o.session.Link.Send(&protocol.Finish{})
+	return nil
+}
+
+func (o *offerer) walk() iter.Seq2[*source.Entry, Slide] {
+	if o.job.Slides != nil {
+		return o.job.Slides.Walk(o.session, o.job.Tree)
+	}
+	return func(yield func(*source.Entry, Slide) bool) {
+		o.job.Tree.Walk(func(found *source.Entry) bool { return yield(found, nil) })
+	}
+}
+
+func (o *offerer) skip(found *source.Entry) {
+	reason := unreadableReason(found.Problem)
+	o.session.Link.Send(&protocol.Omit{Path: found.Path, Reason: reason})
+	o.session.Record(session.Outcome{Path: found.Path, Status: protocol.Skipped, Reason: reason})
+}
+
+func (o *offerer) offer(found *source.Entry, from Slide) error {
+	e := &entry{id: o.next, source: found, kind: o.kindOf(found, from)}
+	o.next++
+	if err := o.entries.add(o.session.Ctx, e); err != nil {
+		return err
+	}
+	o.session.Link.Send(&found.Offer)
+	if slide, ok := e.kind.(*slide); ok {
+		return slide.send()
+	}
+	return nil
+}
+
+func (o *offerer) kindOf(found *source.Entry, from Slide) kind {
+	s := o.session
+	newContent := func(size int64) content { return content{link: s.Link, id: o.next, path: found.Path, size: size} }
+	switch {
+	case from != nil:
+		s.Counts.Unbounded.Store(true)
+		ctx, cancel := context.WithCancel(s.Ctx)
+		return &slide{session: s, framer: o.framer, source: from, content: newContent(unknownSize), hasAnswer: make(chan struct{}), ctx: ctx, cancel: cancel}
+	case found.Kind == protocol.File:
+		s.Counts.Offered.Add(found.Size)
+		return &file{session: s, checker: o.checker, packer: o.packer, hashes: o.hashes, source: found, content: newContent(found.Size)}
+	case found.Kind == protocol.Stream:
+		return &stream{session: s, framer: o.framer, reader: o.job.Options.Stream, content: newContent(unknownSize)}
+	case found.Kind == protocol.Hardlink:
+		return hardlink{session: s, target: found.LinkTo, hashes: o.hashes}
+	}
+	return bare{s}
+}
+
+// countBytes sizes a job with more entries than may be offered at once, so that its time left can be told.
+func (o *offerer) countBytes(walking context.Context) {
+	if wait.Sleep(walking, countDelay) != nil {
+		return
+	}
+	var total int64
+	for found := range o.job.Tree.Walk {
+		if walking.Err() != nil {
+			return
+		}
+		if found.File != nil {
+			total += found.Size
+		}
+	}
+	o.session.Counts.Counted.Store(total)
+	o.session.Link.Send(&protocol.Total{Bytes: total})
+}

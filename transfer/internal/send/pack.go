@@ -1,0 +1,127 @@
+package send
+
+import (
+	"runtime"
+	"slices"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/spans"
+)
+
+// A request asks a stage to deal with some chunks of a file.
+type request struct {
+	file   *file
+	chunks spans.Set
+	packed func() // if set, called when the packer is done with the chunks
+}
+
+// A packer puts chunks into frames. A full chunk fills a frame; small files
+// and the ends of large ones share one.
+type packer struct {
+	session *session.Session
+	framer  *framer
+	queue   *session.Queue[request]
+
+	shared []chunk
+	length int        // of shared
+	large  []*request // these take turns, since a file takes only one write at a time
+}
+
+func newPacker(s *session.Session, framer *framer) *packer {
+	return &packer{session: s, framer: framer, queue: session.NewQueue[request]()}
+}
+
+// push may be called from any goroutine, and does not wait.
+func (p *packer) push(r request) {
+	p.session.Engine.Expect(min(r.chunks.Count()*protocol.ChunkSize, r.file.source.Size))
+	p.queue.Push(r)
+}
+
+func (p *packer) run() error {
+	defer func() {
+		releaseChunks(p.shared)
+		for _, r := range p.large {
+			r.finish()
+		}
+	}()
+	return p.queue.Drain(p.session.Ctx, p.add, p.idle)
+}
+
+func (p *packer) add(r request) error {
+	r.file.source.File.Retain()
+	if r.chunks.Count() == 1 {
+		defer r.finish()
+		return p.packNext(&r)
+	}
+	p.large = append(p.large, &r)
+	if err := p.flush(); err != nil { // or files that are all but sent would wait for this one
+		return err
+	}
+	for len(p.large) >= min(max(runtime.GOMAXPROCS(0)/2, 1), 8) {
+		if err := p.takeTurns(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *packer) idle() error {
+	err := p.flush()
+	for err == nil && len(p.large) > 0 && p.queue.Empty() {
+		if err = p.takeTurns(); err == nil {
+			err = p.flush()
+		}
+	}
+	return err
+}
+
+func (p *packer) takeTurns() error {
+	for _, r := range p.large {
+		if err := p.packNext(r); err != nil {
+			return err
+		}
+	}
+	p.large = slices.DeleteFunc(p.large, func(r *request) bool {
+		if len(r.chunks) == 0 {
+			r.finish()
+		}
+		return len(r.chunks) == 0
+	})
+	return nil
+}
+
+func (r *request) finish() {
+	r.file.source.File.Release()
+	if r.packed != nil {
+		r.packed()
+	}
+}
+
+func (p *packer) packNext(r *request) error {
+	f, reader := r.file, r.file.source.File
+	if f.content.isClosed() {
+		r.chunks = nil
+		return nil
+	}
+	piece := protocol.PieceOf(f.content.id, f.source.Size, r.chunks.TakeFirst())
+	if piece.Length == protocol.ChunkSize {
+		reader.Retain()
+		return p.framer.send([]chunk{{&f.content, piece, reader}})
+	}
+	if len(p.shared) == protocol.MaxPieces || protocol.NextPieceOffset(p.length)+piece.Length > protocol.ChunkSize {
+		if err := p.flush(); err != nil {
+			return err
+		}
+	}
+	reader.Retain()
+	p.shared = append(p.shared, chunk{&f.content, piece, reader})
+	p.length = protocol.NextPieceOffset(p.length) + piece.Length
+	return nil
+}
+
+func (p *packer) flush() error {
+	chunks := p.shared
+	p.shared, p.length = nil, 0
+	return p.framer.send(chunks)
+}

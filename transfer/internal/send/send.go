@@ -1,0 +1,118 @@
+// Package send is the sending end of a transfer.
+//
+// All steps run at once, each on different entries:
+//
+//  1. offerer.run offers each entry as the walk finds it.
+//  2. file.answered learns which chunks the receiver may already have.
+//  3. checker.check hashes those afresh, and learns which of them differ.
+//  4. packer.add gathers the missing and differing chunks into frames.
+//  5. framer.fill reads and seals a frame and puts it in the outbox, from which the lanes take it.
+//  6. content.add ends the entry with its size and hash, once every chunk is hashed.
+//  7. sender.finalize reports the receiver's result for the entry.
+//  8. sender.done hears that everything is on stable storage.
+package send
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/lanes"
+	"github.com/warp/warp/transfer/internal/link"
+	"github.com/warp/warp/transfer/internal/session"
+)
+
+// A sender handles the receiver's messages in one session.
+type sender struct {
+	session    *session.Session
+	job        *Job
+	entries    *table
+	outbox     *lanes.Outbox // nil until the receiver accepts
+	bottleneck protocol.Bottleneck
+}
+
+// Run sends the job in one session, and returns the stage that held it back most.
+func (j *Job) Run(s *session.Session) (protocol.Bottleneck, error) {
+	sender := &sender{session: s, job: j, entries: newTable()}
+	s.Link.Send(&protocol.Manifest{Names: j.Tree.Names()})
+	err := s.Run(sender.handle, func() protocol.Message { return &protocol.Bye{Bottleneck: sender.bottleneck} })
+	return sender.bottleneck, err
+}
+
+func (s *sender) handle(m protocol.Message) error {
+	if accept, ok := m.(*protocol.Accept); ok != (s.outbox == nil) {
+		return failure.Violation("%T out of turn", m)
+	} else if ok {
+		s.start(accept.Window)
+		return nil
+	}
+	switch m := m.(type) {
+	case *protocol.Answer:
+		return deliver(s.entries, m.Entry, m, hasContent.answered)
+	case *protocol.Checked:
+		return deliver(s.entries, m.Entry, m, (*file).checked)
+	case *protocol.Rebuilt:
+		return deliver(s.entries, m.Entry, m, (*slide).rebuilt)
+	case *protocol.Ack:
+		length, err := s.outbox.Ack(m.Frame)
+		s.session.Counts.Done.Add(length)
+		s.session.Report.Moved.Add(length)
+		return err
+	case *protocol.Result:
+		return s.finalize(m)
+	case *protocol.Done:
+		return s.done(m)
+	}
+	return failure.Violation("%T sent to a sender", m)
+}
+
+// start builds the stages, from the last to the first, and runs them.
+func (s *sender) start(window int) {
+	session, options := s.session, s.job.Options
+	session.Start = time.Now()
+	session.Report.Accepted()
+	s.outbox = lanes.NewOutbox(window, session.Link.RTT, options.Limit, session.Engine.Release, &session.Report.Wire)
+	framer := newFramer(session, s.outbox, s.job.Codec)
+	packer := newPacker(session, framer)
+	checker := newChecker(session, packer)
+	offerer := &offerer{session: session, job: s.job, entries: s.entries, checker: checker, packer: packer, framer: framer}
+
+	session.Go(func() error {
+		defer s.outbox.Close()
+		s.outbox.Tune(session.Ctx, session.Link.Transports, cmp.Or(options.Lanes, session.Link.Peer.Lanes), session.Link.WantLanes)
+		return nil
+	})
+	session.EachLane(func(lane *link.Lane) { s.outbox.Carry(session.Ctx, lane, lane.Transport) })
+	session.Go(offerer.run)
+	session.Go(checker.run)
+	session.Go(packer.run)
+}
+
+// finalize reports how an entry ended, and makes way for another offer.
+func (s *sender) finalize(m *protocol.Result) error {
+	e, err := s.entries.get(m.Entry)
+	if err != nil {
+		return err
+	}
+	err = e.kind.finalize(session.Outcome{Path: e.source.Path, Kind: e.source.Kind, Size: e.source.Size, Status: m.Status, Reason: m.Reason})
+	if err != nil {
+		return err
+	}
+	s.entries.remove(e)
+	s.session.Counts.Syncing.Store(s.entries.complete())
+	return nil
+}
+
+func (s *sender) done(m *protocol.Done) error {
+	if !s.entries.complete() {
+		return failure.Violation("done before every entry had a result")
+	}
+	elapsed := time.Since(s.session.Start)
+	s.bottleneck = s.session.Load.Bottleneck(elapsed, m)
+	if limit := float64(s.job.Options.Limit); limit > 0 && float64(s.session.Report.Wire.Total()) > 0.7*limit*elapsed.Seconds() {
+		s.bottleneck = protocol.RateLimit
+	}
+	s.session.Counts.Bottleneck = s.bottleneck.String()
+	return session.ErrFinished
+}

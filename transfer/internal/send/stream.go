@@ -1,0 +1,59 @@
+package send
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/source"
+)
+
+// A stream has an unknown length, and can be read only once.
+type stream struct {
+	session *session.Session
+	framer  *framer
+	reader  io.Reader
+	content content
+}
+
+func (s *stream) answered(m *protocol.Answer) error {
+	if err := s.content.setAnswer(m, 0); err != nil {
+		return err
+	}
+	s.session.BeginStream()
+	s.session.Go(func() error { return sendStream(s.session, s.framer, &s.content, s.reader) })
+	return nil
+}
+
+func (s *stream) finalize(o session.Outcome) error {
+	if err := s.content.close(&o); err != nil {
+		return err
+	}
+	s.session.Record(o)
+	return nil
+}
+
+// sendStream sends what reader yields, a chunk to a frame.
+func sendStream(s *session.Session, framer *framer, c *content, reader io.Reader) error {
+	var size int64
+	for data, err := range source.Chunks(s.Ctx, reader) {
+		if err != nil {
+			return fmt.Errorf("cannot read the stream: %w", failure.Cause(err))
+		}
+		piece := protocol.Piece{Entry: c.id, Chunk: uint32(size / protocol.ChunkSize), Length: data.Length(), Whole: size == 0 && data.Last}
+		size += int64(piece.Length)
+		s.Engine.Expect(int64(piece.Length))
+		if data.Last {
+			c.setSize(size)
+		}
+		if c.isClosed() {
+			break
+		}
+		if err := framer.send([]chunk{{c, piece, data}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

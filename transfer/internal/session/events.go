@@ -1,0 +1,60 @@
+package session
+
+import (
+	"time"
+
+	"github.com/warp/warp/internal/slide"
+)
+
+// Programs compare Progress, File and Summary with ==, so these hold no slice, map or function.
+
+// Ready is what the other end needs.
+type Ready struct {
+	Code      string
+	Addresses []string // where this end listens, the likeliest first; none if it does not
+}
+
+// Progress is the state of a transfer.
+type Progress struct {
+	Phase       string // waiting, checking, transferring or syncing
+	Bytes       int64  // content that the receiver has
+	TotalBytes  int64  // content known so far; 0 while a stream makes it unknowable
+	MovedBytes  int64  // content that has crossed the link
+	WireBytes   int64  // what that took
+	ReusedBytes int64  // content that the receiver already had
+}
+
+// File is the outcome for one entry.
+type File struct {
+	Path   string // below the destination, with slashes; any bytes but zero
+	Size   int64
+	BLAKE3 [32]byte // set if it arrived
+	Status string   // transferred, unchanged, conflict or skipped
+	Reason string   // why it did not arrive
+	Lossy  bool     // it was rebuilt from a slide, and Size and BLAKE3 are its own
+}
+
+// Arrived reports whether the receiver has the file, verified.
+func (f File) Arrived() bool {
+	return f.Status == "transferred" || f.Status == "unchanged"
+}
+
+// Slide is one that has arrived. Options.File tells of each of its files.
+type Slide struct {
+	Path string // of the file or the directory
+	*slide.Info
+}
+
+// A Summary describes a finished transfer.
+type Summary struct {
+	Files       int64 // that arrived
+	LeftOut     int64 // entries that did not
+	Bytes       int64 // content of the files that arrived
+	WireBytes   int64 // frames, before QUIC's or TCP's overhead
+	ReusedBytes int64 // content that the receiver already had
+	GPUBytes    int64 // content that this end's GPU coded, hashed and ciphered
+	MovedBytes  int64 // content that crossed the link
+	Elapsed     time.Duration
+	Path        string // how the peer was reached, for people
+	Bottleneck  string // the stage that held the transfer back most, for people
+}

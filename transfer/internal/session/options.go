@@ -1,0 +1,97 @@
+package session
+
+import (
+	"cmp"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/warp/warp/internal/slide"
+)
+
+// Each option is declared here alone, for the command, the Go API and the far end of ssh.
+// Every field needs an ssh tag, which says whether a near end may pass it to its far end:
+//
+//	ssh:"-"              never
+//	ssh:"Name"           yes; a far end that does not know it refuses
+//	ssh:"Name,optional"  yes; a far end that does not know it does without, and the user is told
+//
+// A field does not travel while it is zero, or has the value of its default tag.
+
+// Options are what both ends have in common. Text is read as the command's flags
+// of the same names are, and an empty field takes the default.
+type Options struct {
+	// Code is the shared secret. Send makes one up if it is empty, and gives it to Ready.
+	Code string `ssh:"Code"`
+	// At most one of Listen, Connect and Relay says where the ends meet. With none,
+	// Send listens, and Receive looks for it on the local network.
+	Listen, Connect, Relay string `ssh:"-"`
+	RelayToken             string `ssh:"-"`
+	// SSH and RemoteWarp are the commands that start a far end: ssh and warp by default.
+	SSH, RemoteWarp string `ssh:"-"`
+	// Timeout is how long to wait for the peer to come, or to come back.
+	Timeout time.Duration `ssh:"Timeout" default:"10m0s"`
+
+	Engine     string `ssh:"Engine" default:"auto"`    // auto, cpu or gpu
+	Devices    []int  `ssh:"Devices"`                  // the GPUs to use
+	Transport  string `ssh:"Transport" default:"auto"` // auto, quic or tcp
+	Lanes      int    `ssh:"Lanes"`                    // how many connections carry frames
+	SlideBatch int    `ssh:"SlideBatch"`               // how many slide families a GPU codes at once
+
+	// The callbacks run one at a time, and hold the transfer up while they do.
+
+	// Ready tells how the peer can reach this end, before it is waited for.
+	Ready func(Ready) `ssh:"-"`
+	// Paired starts each pass over the files. Another pass follows a lost connection.
+	Paired func() `ssh:"-"`
+	// Progress comes about ten times a second.
+	Progress func(Progress) `ssh:"-"`
+	// File comes for each file that has arrived, and each entry of any kind that
+	// will not. After a lost connection, it comes for all of them again.
+	File func(File) `ssh:"-"`
+	// SlideArrived states the loss of each slide. Its text may come from the peer.
+	SlideArrived func(Slide) `ssh:"-"`
+	// Notice is something that the user may want to know, and no error.
+	Notice func(message string) `ssh:"-"`
+}
+
+// SendOptions configure Send and Bench.
+type SendOptions struct {
+	Options
+	Codec       string   `ssh:"Codec" default:"auto"` // auto, none, huffman, rans, lz4 or zstd
+	Limit       int64    `ssh:"Limit"`                // the most wire bytes a second
+	Exclude     []string `ssh:"Exclude"`              // globs; one without a leading slash matches at any depth
+	FollowLinks bool     `ssh:"FollowLinks"`
+	// Stream is what the path "-" sends, under StreamName.
+	Stream     io.Reader `ssh:"-"`
+	StreamName string    `ssh:"-"`
+	// Slide, if set, sends slides and images as lossy pyramids, under other names.
+	Slide *slide.Settings `ssh:"Slide"`
+	// To, as [USER@]HOST:DIR, starts the receiver through ssh. That gets the
+	// options in Far, and this end's Timeout and Transport.
+	To  string          `ssh:"-"`
+	Far *ReceiveOptions `ssh:"-"`
+}
+
+// ReceiveOptions configure Receive.
+type ReceiveOptions struct {
+	Options
+	// Stream, if set, takes the content of the one file offered, in place of a directory.
+	Stream io.Writer `ssh:"-"`
+	// Overwrite lets a verified file replace one that differs.
+	Overwrite bool `ssh:"Overwrite"`
+	// SlideFormat is what slides arrive as: tiff, dicom or bundle.
+	SlideFormat string `ssh:"SlideFormat" default:"tiff"`
+	// Confirm, if set, decides whether to accept the top-level names offered.
+	// They come from the peer, and may hold any bytes.
+	Confirm func(names []string) bool `ssh:"-"`
+	// From, as [USER@]HOST:PATH on one host, starts the sender through ssh. That gets
+	// the options in Far, and this end's Timeout and Transport.
+	From []string     `ssh:"-"`
+	Far  *SendOptions `ssh:"-"`
+}
+
+// Choice returns the clean form of a typed choice whose default is auto.
+func Choice(typed string) string {
+	return cmp.Or(strings.ToLower(strings.TrimSpace(typed)), "auto")
+}

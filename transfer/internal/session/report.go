@@ -1,0 +1,147 @@
+package session
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/warp/warp/transfer/internal/lanes"
+)
+
+const progressPeriod = 100 * time.Millisecond
+
+// A Reporter keeps an end's counts and calls the callbacks in its options, one at a time.
+type Reporter struct {
+	// These add up over all sessions.
+	Wire       lanes.Tally
+	Moved, GPU atomic.Int64
+
+	options *Options
+
+	mu       sync.Mutex
+	began    time.Time // when the receiver first accepted
+	counts   *Counts
+	accepted bool
+	closed   bool
+}
+
+// Counts start again with each session.
+type Counts struct {
+	Files, Skipped, Bytes atomic.Int64 // of entries that have a result
+	Reused                atomic.Int64 // of entries that have arrived
+	Done, Matched         atomic.Int64 // content so far, and the part of it that was kept
+	Offered, Counted      atomic.Int64 // two lower bounds on the total
+	Checks                atomic.Int64 // in progress
+	Unbounded, Syncing    atomic.Bool
+	Bottleneck            string // set as the session ends
+
+	path string
+}
+
+// emit calls an event's callback, if it has one.
+func emit[T any](r *Reporter, callback func(T), event T) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if callback != nil && !r.closed {
+		callback(event)
+	}
+}
+
+// Notice tells the user something that is no error.
+func (r *Reporter) Notice(message string) { emit(r, r.options.Notice, message) }
+
+// Slide reports a slide that has arrived.
+func (r *Reporter) Slide(slide Slide) { emit(r, r.options.SlideArrived, slide) }
+
+// Phase reports progress that has no counts.
+func (r *Reporter) Phase(phase string) { emit(r, r.options.Progress, Progress{Phase: phase}) }
+
+func (r *Reporter) waiting() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.accepted = false
+}
+
+func (r *Reporter) paired(path string) *Counts {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.counts = &Counts{path: path}
+	if r.options.Paired != nil {
+		r.options.Paired()
+	}
+	return r.counts
+}
+
+// Accepted starts the clock, so that no rate counts the time that a user took to answer.
+func (r *Reporter) Accepted() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.accepted = true; r.began.IsZero() {
+		r.began = time.Now()
+	}
+}
+
+// start reports progress until stop, after which no event comes.
+func (r *Reporter) start() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		ticker := time.NewTicker(progressPeriod)
+		defer ticker.Stop()
+		var moved int64
+		for quiet := 0; ; quiet++ {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+			if now := r.Moved.Load(); now != moved {
+				moved, quiet = now, 0
+			}
+			emit(r, r.options.Progress, r.progress(moved > 0 && quiet < int(time.Second/progressPeriod)))
+		}
+	}()
+	return func() {
+		cancel()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.closed = true
+	}
+}
+
+func (r *Reporter) progress(moving bool) Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := r.counts
+	progress := Progress{Phase: "transferring", Bytes: c.Done.Load(), MovedBytes: r.Moved.Load(), WireBytes: r.Wire.Total(), ReusedBytes: c.Matched.Load()}
+	if !c.Unbounded.Load() {
+		progress.TotalBytes = max(c.Offered.Load(), c.Counted.Load(), progress.Bytes)
+	}
+	switch {
+	case !r.accepted:
+		progress.Phase = "waiting"
+	case c.Syncing.Load():
+		progress.Phase = "syncing"
+	case c.Checks.Load() > 0 && !moving:
+		progress.Phase = "checking"
+	}
+	return progress
+}
+
+func (r *Reporter) summary() Summary {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := r.counts
+	s := Summary{
+		Files: c.Files.Load(), LeftOut: c.Skipped.Load(), Bytes: c.Bytes.Load(), ReusedBytes: c.Reused.Load(),
+		WireBytes: r.Wire.Total(), GPUBytes: r.GPU.Load(), MovedBytes: r.Moved.Load(),
+		Path: c.path, Bottleneck: c.Bottleneck,
+	}
+	if transports := r.Wire.String(); transports != "" {
+		s.Path += " over " + transports
+	}
+	if !r.began.IsZero() {
+		s.Elapsed = time.Since(r.began)
+	}
+	return s
+}
