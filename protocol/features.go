@@ -6,14 +6,16 @@ type Features uint64
 
 // The features.
 const (
-	Syncs   Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
-	DryRuns Features = 1 << 1
-	Shifts  Features = 1 << 8 // signatures of an old file, and copies from it
-	Moves   Features = 1 << 9 // fingerprints
+	Syncs      Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
+	DryRuns    Features = 1 << 1
+	Shifts     Features = 1 << 8  // signatures of an old file, and copies from it
+	Moves      Features = 1 << 9  // fingerprints
+	FailKinds  Features = 1 << 14 // the kind in a Fail
+	CleanCodes Features = 1 << 15 // pairing ignores quotes and invisible characters around a code
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = Syncs | DryRuns
+const KnownFeatures = Syncs | DryRuns | FailKinds | CleanCodes
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

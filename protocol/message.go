@@ -59,9 +59,15 @@ func (*Heartbeat) fields(*wire) {}
 // Fail ends the transfer and says why.
 type Fail struct {
 	Reason string
+	Kind   string // with FailKinds: what scripts know the error by, such as "no_space"
 }
 
-func (m *Fail) fields(w *wire) { w.text("reason", &m.Reason, MaxTextSize) }
+func (m *Fail) fields(w *wire) {
+	w.text("reason", &m.Reason, MaxTextSize)
+	if w.optional(m.Kind != "") {
+		w.text("kind", &m.Kind, MaxTextSize)
+	}
+}
 
 // Lanes asks the end that dials to keep Count lanes of one transport open.
 type Lanes struct {

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/pairing"
 )
@@ -27,7 +29,7 @@ type Route interface {
 	String() string
 }
 
-// Final marks an error from a Client's Routes that no further attempt would mend.
+// Final marks an error from a Client's Routes as permanent, so that it is not retried.
 func Final(err error) error { return finalError{err} }
 
 type finalError struct{ error }
@@ -43,21 +45,19 @@ type Client struct {
 
 // Next implements Meeting.
 func (c *Client) Next(ctx context.Context) (*Link, error) {
-	var obstacle error
-	for {
+	var lastErr error
+	for range wait.Attempts(ctx, 4*retryPause, 4*retryPause) {
 		l, err := c.attempt(ctx)
 		switch {
 		case err == nil:
 			return l, nil
 		case errors.Is(err, pairing.ErrWrongCode), errors.Is(err, errMismatch), errors.As(err, new(finalError)):
 			return nil, err
-		case obstacle == nil || ctx.Err() == nil:
-			obstacle = err
-		}
-		if sleep(ctx, 4*retryPause) != nil {
-			return nil, obstacle
+		case lastErr == nil || ctx.Err() == nil:
+			lastErr = err
 		}
 	}
+	return nil, lastErr
 }
 
 // Close implements Meeting.
@@ -87,11 +87,11 @@ func (c *Client) attempt(ctx context.Context) (l *Link, err error) {
 	}
 	l.Path, l.lanes.route = route.String(), route
 	probeBy := l.Transports // a shortcut changes them, but is no way to a peer that has restarted
-	if err := c.shorten(ctx, l); err != nil {
+	if err := c.goDirect(ctx, l); err != nil {
 		return nil, err
 	}
 	l.start()
-	go l.probeSilences(route, probeBy)
+	go l.probeWhenSilent(route, probeBy)
 	return l, nil
 }
 
@@ -99,25 +99,30 @@ func (c *Client) connect(ctx context.Context, routes []Route) (net.Conn, Route, 
 	if c.Shortcuts == nil {
 		return c.race(ctx, routes)
 	}
-	// A go-between is one route, and a plain stream whatever the user allows for shortcuts.
+	// Through ssh or a relay there is one route. It is a plain stream, whatever --transport says.
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	conn, err := routes[0].Dial(ctx, protocol.TCP)
 	return conn, routes[0], err
 }
 
-// race dials every route with every transport, and keeps the first to connect.
+// race dials every route with every transport, and keeps the first to connect. Routes through
+// the fastest network card get a head start.
 func (c *Client) race(ctx context.Context, routes []Route) (winner net.Conn, by Route, err error) {
 	ctx, cancel := context.WithTimeout(ctx, raceTimeout)
 	defer cancel()
 	var mu sync.Mutex
 	var racers sync.WaitGroup
-	for _, route := range routes {
+	delays := headStarts(routes, speedTo)
+	for i, route := range routes {
 		for transport, dial := range map[protocol.Transport]func(context.Context, Route) (net.Conn, error){protocol.QUIC: dialQUICOnly, protocol.TCP: c.dialTCPThenQUIC} {
 			if c.Transports&transport == 0 {
 				continue
 			}
 			racers.Go(func() {
+				if delays[i] > 0 && wait.Sleep(ctx, delays[i]) != nil {
+					return
+				}
 				conn, dialErr := dial(ctx, route)
 				mu.Lock()
 				defer mu.Unlock()
@@ -147,14 +152,18 @@ func dialQUICOnly(ctx context.Context, route Route) (net.Conn, error) {
 // dialTCPThenQUIC retries TCP, which learns at once when the peer starts to
 // listen, and then prefers QUIC if that connects too.
 func (c *Client) dialTCPThenQUIC(ctx context.Context, route Route) (net.Conn, error) {
-	start := time.Now()
-	tcp, err := route.Dial(ctx, protocol.TCP)
-	for refusal, pause := err, retryPause; err != nil; pause = min(pause*5/4, maxRetryPause) {
-		if sleep(ctx, pause) != nil {
-			return nil, refusal
-		}
+	var start time.Time
+	var tcp net.Conn
+	var err, firstErr error // the last may only say that ctx has ended
+	for range wait.Attempts(ctx, retryPause, 8*retryPause) {
 		start = time.Now()
-		tcp, err = route.Dial(ctx, protocol.TCP)
+		if tcp, err = route.Dial(ctx, protocol.TCP); err == nil {
+			break
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	if err != nil {
+		return nil, firstErr
 	}
 	if c.Transports&protocol.QUIC == 0 {
 		return tcp, nil

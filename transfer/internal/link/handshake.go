@@ -35,7 +35,9 @@ type Config struct {
 	Transports protocol.Transport
 	Lanes      int                  // 0 leaves the count open
 	Notify     func(message string) // tells the user of something that is no error
-	// Shortcuts is set, at both ends, where they meet through a go-between.
+	// Timeout, if it is shorter than the usual limit, is the silence after which a link is lost.
+	Timeout time.Duration
+	// Shortcuts is set, at both ends, where they meet through ssh or a relay.
 	Shortcuts *Shortcuts
 }
 
@@ -78,14 +80,15 @@ func (c *Config) pair(conn net.Conn, initiator bool) (*Link, error) {
 		return nil, err
 	}
 	l := &Link{
-		SendKey:    secret.FrameKey(initiator),
-		ReceiveKey: secret.FrameKey(!initiator),
-		Peer:       *peer,
-		Transports: c.Transports & peer.Transports,
-		RTT:        timed.shortestTrip,
-		initiator:  initiator,
-		secret:     secret,
-		control:    control,
+		SendKey:      secret.FrameKey(initiator),
+		ReceiveKey:   secret.FrameKey(!initiator),
+		Peer:         *peer,
+		Transports:   c.Transports & peer.Transports,
+		RTT:          timed.shortestTrip,
+		initiator:    initiator,
+		secret:       secret,
+		control:      control,
+		silenceLimit: SilenceLimit(c.Timeout),
 	}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.lanes.init()

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/pairing"
 )
@@ -100,14 +101,14 @@ func (l *Link) dialLanes(transport protocol.Transport, count int) {
 	}
 }
 
+// keepLane dials a lane, and another whenever that closes.
 func (l *Link) keepLane(transport protocol.Transport) {
-	for pause := retryPause; ; pause = min(2*pause, maxRetryPause) {
-		if conn, err := l.join(l.lanes.route, transport); err == nil {
-			<-l.addLane(conn).closed
-			pause = retryPause
-		}
-		if sleep(l.ctx, pause) != nil {
-			return
+	for range wait.Attempts(l.ctx, retryPause, retryPause) {
+		for range wait.Attempts(l.ctx, retryPause, maxRetryPause) {
+			if conn, err := l.join(l.lanes.route, transport); err == nil {
+				<-l.addLane(conn).closed
+				break
+			}
 		}
 	}
 }
@@ -133,7 +134,7 @@ func (l *Link) addLane(conn net.Conn) *Lane {
 	s := &l.lanes
 	s.mu.Lock()
 	s.open = append(slices.DeleteFunc(s.open, (*Lane).isClosed), lane)
-	// A lane that the dialer gave up may still look open here, so the oldest makes room.
+	// A lane that the dialer gave up may still look open here, so the oldest is dropped.
 	if len(s.open) > 2*protocol.MaxLanes {
 		s.open[0].Close()
 	}
@@ -148,15 +149,15 @@ func (l *Link) addLane(conn net.Conn) *Lane {
 	return lane
 }
 
-// probeSilences ends a silent link early when a new connection shows that
+// probeWhenSilent ends a silent link early when a new connection shows that
 // waiting is useless: the peer has restarted, or only the control channel's
 // path is dead, as when a firewall starts to drop UDP.
-func (l *Link) probeSilences(route Route, allowed protocol.Transport) {
+func (l *Link) probeWhenSilent(route Route, allowed protocol.Transport) {
 	transport := protocol.TCP
 	if allowed&transport == 0 {
 		transport = protocol.QUIC
 	}
-	for sleep(l.ctx, heartbeatPeriod/2) == nil {
+	for wait.Sleep(l.ctx, heartbeatPeriod/2) == nil {
 		if l.silence() < suspectSilence+4*l.RTT {
 			continue
 		}
@@ -168,18 +169,9 @@ func (l *Link) probeSilences(route Route, allowed protocol.Transport) {
 			l.cancel(fmt.Errorf("%w: the peer has restarted", ErrLost))
 		case err == nil:
 			conn.Close()
-			if sleep(l.ctx, heartbeatPeriod) == nil && l.silence() > suspectSilence && l.patience.Load() == 0 {
+			if wait.Sleep(l.ctx, heartbeatPeriod) == nil && l.silence() > suspectSilence && l.patience.Load() == 0 {
 				l.cancel(ErrLost)
 			}
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

@@ -4,6 +4,7 @@ package link
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,21 +21,35 @@ import (
 const (
 	heartbeatPeriod = 500 * time.Millisecond
 	suspectSilence  = 2 * time.Second  // after this, a restarted peer may take the link's place
-	deadSilence     = 20 * time.Second // after this, the link is lost
+	maxSilence      = 20 * time.Second // after this, the link is lost
 	maxUnsent       = 64 << 20         // bytes of messages that a peer may leave unread
 )
 
-// ErrLost reports a link that broke. Pairing again may mend it.
-var ErrLost = errors.New("lost the connection")
+var (
+	// ErrLost reports a link that broke. Pairing again may restore it.
+	ErrLost = errors.New("lost the connection")
+	// ErrCodeInUse reports a peer that is already paired with another holder of the code.
+	ErrCodeInUse = errors.New("the code is in use by another peer")
+)
+
+// SilenceLimit returns the silence after which a link is lost, given the user's timeout or 0.
+func SilenceLimit(timeout time.Duration) time.Duration {
+	return min(max(cmp.Or(timeout, maxSilence), suspectSilence), maxSilence)
+}
 
 // A PeerError is the reason that the peer gave for ending the transfer.
 type PeerError string
 
 func (e PeerError) Error() string { return string(e) }
 
+// Is matches ErrCodeInUse, which every version reports in the same words.
+func (e PeerError) Is(target error) bool {
+	return target == ErrCodeInUse && string(e) == target.Error()
+}
+
 // A Meeting yields links to the one peer that holds the code.
 type Meeting interface {
-	// Next waits for the peer. When ctx ends first, the error says what was in the way.
+	// Next waits for the peer. When ctx ends first, the error gives the last failure.
 	Next(ctx context.Context) (*Link, error)
 	Close() error
 }
@@ -58,7 +73,9 @@ type Link struct {
 	sockets []io.Closer // opened in search of a shortcut
 
 	waitingSince atomic.Pointer[time.Time] // set while a read waits for the peer
-	patience     atomic.Int64              // see Persist
+	lastHeard    atomic.Pointer[time.Time]
+	silenceLimit time.Duration
+	patience     atomic.Int64 // see Persist
 
 	mu      sync.Mutex
 	unsent  []byte
@@ -68,6 +85,7 @@ type Link struct {
 func (l *Link) start() {
 	l.reader = bufio.NewReaderSize(watchedReader{l}, 64<<10)
 	l.pending = make(chan struct{}, 1)
+	l.lastHeard.Store(new(time.Now()))
 	go l.write()
 	go l.watch()
 }
@@ -146,8 +164,19 @@ func (r watchedReader) Read(p []byte) (int, error) {
 	now := time.Now()
 	r.waitingSince.Store(&now)
 	defer r.waitingSince.Store(nil)
-	return r.control.Read(p)
+	n, err := r.control.Read(p)
+	if n > 0 {
+		r.lastHeard.Store(new(time.Now()))
+	}
+	return n, err
 }
+
+// LastHeard returns when the peer's last message was read.
+func (l *Link) LastHeard() time.Time { return *l.lastHeard.Load() }
+
+// Silent reports whether the peer has not been heard for longer than a working link allows. The peer
+// of a link that was lost in this way may not know it yet.
+func (l *Link) Silent() bool { return time.Since(l.LastHeard()) > suspectSilence }
 
 // silence returns how long Receive has waited without a byte.
 func (l *Link) silence() time.Duration {
@@ -157,8 +186,8 @@ func (l *Link) silence() time.Duration {
 	return 0
 }
 
-// Persist makes the link sit out silences up to patience long, for transfers
-// that pairing again could not resume.
+// Persist keeps the link through silences up to patience long. It is for streams, which
+// cannot resume on a new link.
 func (l *Link) Persist(patience time.Duration) {
 	l.patience.Store(int64(patience))
 }
@@ -173,11 +202,12 @@ func (l *Link) watch() {
 			return
 		case <-ticker.C:
 		}
-		// Only the initiator can probe a silence, so the other end passes on one that it alone hears.
+		// Only the initiator can probe. If the other end hears nothing, it stops its own
+		// heartbeats, so that the initiator notices too.
 		if l.initiator || l.silence() < suspectSilence/2+4*l.RTT {
 			l.Send(&protocol.Heartbeat{})
 		}
-		if limit := max(deadSilence, time.Duration(l.patience.Load())); l.silence() > limit {
+		if limit := max(l.silenceLimit, time.Duration(l.patience.Load())); l.silence() > limit+4*l.RTT {
 			l.cancel(fmt.Errorf("%w: nothing heard for %v", ErrLost, limit))
 		}
 	}

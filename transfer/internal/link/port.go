@@ -6,11 +6,11 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/quic-go/quic-go"
 
 	"github.com/warp/warp/internal/hostport"
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 )
 
@@ -28,7 +28,7 @@ func Listen(config Config, host string, port uint16, udp *UDP) (*Port, error) {
 }
 
 func (s *Server) listen(host string, port uint16, udp *UDP) (p *Port, err error) {
-	// A free TCP port may have a UDP twin that is taken.
+	// A free TCP port may be taken for UDP.
 	for range 8 {
 		if p, err = s.listenOnce(hostport.Join(host, port), udp); err == nil || port != 0 {
 			break
@@ -38,7 +38,7 @@ func (s *Server) listen(host string, port uint16, udp *UDP) (p *Port, err error)
 }
 
 func (s *Server) listenOnce(address string, udp *UDP) (*Port, error) {
-	// The UDP sockets share their port, so owning its TCP twin is what keeps
+	// The UDP sockets share their port, so it is the TCP listener that keeps
 	// another warp off it.
 	tcp, err := net.Listen("tcp", address)
 	if err != nil {
@@ -78,7 +78,7 @@ func (p *Port) acceptTCP() {
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
-			time.Sleep(retryPause) // out of descriptors, for now
+			_ = wait.Sleep(p.ctx, retryPause) // out of descriptors, for now
 		}
 	}
 }

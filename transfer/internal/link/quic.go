@@ -12,6 +12,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 )
 
@@ -115,7 +116,7 @@ func (u *UDP) wrap(conn *quic.Conn, stream *quic.Stream, err error) (net.Conn, e
 // watchOffload turns segmentation offload off when most packets of a
 // connection vanish, which is how drivers that mishandle it show.
 func (u *UDP) watchOffload(conn *quic.Conn) {
-	for !u.offloadBroken.Load() && sleep(conn.Context(), 250*time.Millisecond) == nil {
+	for !u.offloadBroken.Load() && wait.Sleep(conn.Context(), 250*time.Millisecond) == nil {
 		if stats := conn.ConnectionStats(); stats.PacketsLost > 20 && stats.PacketsLost > stats.PacketsSent/3 {
 			u.disableOffload()
 		}

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/netip"
@@ -21,28 +22,46 @@ type shortcut struct {
 	binding    binding
 	transports protocol.Transport // those that lanes beside it may use
 	punched    bool
+	peer       netip.Addr
+	rank       int // set by choose
 	rtt        time.Duration
 	path       string
 	route      Route // nil at the end that accepted it
 }
 
-// A search is one end's part in finding shortcuts for one link.
+// A search finds shortcuts for one link.
 type search struct {
 	*Shortcuts
 	ctx        context.Context // ends with the search
 	link       *Link
 	transports protocol.Transport // those that both ends allow
-	hole       *hole              // nil unless the go-between can tell outside addresses
+	hole       *hole              // nil unless a relay can tell outside addresses
 	found      chan *shortcut     // never closed
+	rank       func(peer netip.Addr) int
+	topRank    int // of the addresses that were dialed
 }
 
-// begin listens, swaps candidates with the peer, and starts to dial them.
+// begin listens, exchanges candidates with the peer, and starts to dial them.
 func (s *search) begin() error {
 	theirs, err := s.swap(s.listen().encode())
 	if err != nil {
 		return err
 	}
 	peer := decodeCandidates(theirs)
+	named := s.namedHosts()
+	if len(peer.ports) > 0 {
+		for _, address := range atPort(named, peer.ports[0].Port()) {
+			if !slices.Contains(peer.ports, address) {
+				peer.ports = append(peer.ports, address)
+			}
+		}
+	}
+	forbidden := func(address netip.AddrPort) bool { return !s.allows(address.Addr()) }
+	peer.ports, peer.holes = slices.DeleteFunc(peer.ports, forbidden), slices.DeleteFunc(peer.holes, forbidden)
+	s.rank = ranking(named, speedTo)
+	for _, address := range peer.ports {
+		s.topRank = max(s.topRank, s.rank(address.Addr()))
+	}
 	if s.hole != nil {
 		s.hole.prepare(peer.holes)
 	}
@@ -56,18 +75,31 @@ func (s *search) begin() error {
 		}
 	}
 	s.dialPorts(peer.ports)
-	if s.PeerHosts != nil && len(peer.ports) > 0 {
-		go func() {
-			s.dialPorts(slices.DeleteFunc(atPort(s.PeerHosts(s.ctx), peer.ports[0].Port()), func(a netip.AddrPort) bool {
-				return slices.Contains(peer.ports, a)
-			}))
-		}()
-	}
 	return nil
+}
+
+func (s *search) namedHosts() (named []netip.Addr) {
+	if s.PeerHosts == nil || s.Disabled {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, searchTime)
+	defer cancel()
+	for _, host := range s.PeerHosts(ctx) {
+		named = append(named, host.Unmap())
+	}
+	return named
+}
+
+// allows reports whether a direct path may lead to this address of the peer.
+func (s *search) allows(peer netip.Addr) bool {
+	return !s.Disabled && (s.Interface == "" || interfaceWith(sourceFor(peer)) == s.Interface)
 }
 
 // listen opens what it can. An end that can open nothing may still dial.
 func (s *search) listen() (ours candidates) {
+	if s.Disabled {
+		return ours
+	}
 	server := NewServer(Config{Transports: s.transports})
 	server.search, server.current = s, s.link
 	s.link.sockets = append(s.link.sockets, server)
@@ -82,7 +114,9 @@ func (s *search) listen() (ours candidates) {
 		if port, err := server.listen("", number, s.UDP); err == nil {
 			s.link.sockets = append(s.link.sockets, port)
 			// A cloud host, or one with a forwarded port, does not carry the address at which it is reached.
-			ours.ports = append(atPort(outside, port.Bound().Port()), port.Addresses()...)
+			ours.ports = append(atPort(outside, port.Bound().Port()), slices.DeleteFunc(port.Addresses(), func(a netip.AddrPort) bool {
+				return s.Interface != "" && interfaceWith(a.Addr()) != s.Interface
+			})...)
 			break
 		}
 	}
@@ -133,6 +167,11 @@ func (s *search) dial(route Route, transport protocol.Transport) {
 // that they are the link's. route is nil at the end that accepted it.
 func (s *search) prove(conn net.Conn, route Route) (*shortcut, error) {
 	dialed := route != nil
+	remote, _ := netip.ParseAddrPort(conn.RemoteAddr().String())
+	peer := remote.Addr().Unmap()
+	if !s.allows(peer) {
+		return nil, errors.New("not on the chosen interface")
+	}
 	secured, exported, err := secure(conn, dialed)
 	if err != nil {
 		return nil, err
@@ -147,7 +186,7 @@ func (s *search) prove(conn net.Conn, route Route) (*shortcut, error) {
 	}
 	found := &shortcut{
 		Conn: secured, binding: binding(exported), transports: s.transports, rtt: timed.shortestTrip,
-		route: route, path: "direct to " + conn.RemoteAddr().String(),
+		peer: peer, route: route, path: "direct to " + conn.RemoteAddr().String(),
 	}
 	switch {
 	case transportOf(conn) == protocol.TCP:

@@ -10,13 +10,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/pairing"
 )
 
-// maxStrangers bounds the connections that have proved nothing yet. The oldest
-// makes room, so idle ones cannot keep the peer out.
-const maxStrangers = 128
+// maxPending bounds the connections that are not yet authenticated. The oldest
+// is dropped, so idle ones cannot keep the peer out.
+const maxPending = 128
 
 // A Server is the Meeting of the end that waits for connections.
 type Server struct {
@@ -26,11 +27,12 @@ type Server struct {
 	paired chan *Link // never closed
 	search *search    // set if the server takes shortcuts and lanes for one link, and pairs with nobody
 
-	succession sync.Mutex // lets one new link at a time try to replace the current one
+	adopting  sync.Mutex   // lets one new link at a time try to replace the current one
+	answering sync.RWMutex // held for reading by each new link that is still owed an answer
 
-	mu        sync.Mutex
-	current   *Link
-	strangers []*context.CancelFunc
+	mu      sync.Mutex
+	current *Link
+	pending []*context.CancelFunc
 }
 
 // NewServer returns a server that waits for connections through Serve.
@@ -52,9 +54,11 @@ func (s *Server) Next(ctx context.Context) (*Link, error) {
 	}
 }
 
-// Close implements Meeting.
+// Close implements Meeting. It first tells a second peer that is waiting why it was not served.
 func (s *Server) Close() error {
 	s.cancel(net.ErrClosed)
+	s.answering.Lock()
+	defer s.answering.Unlock()
 	return nil
 }
 
@@ -79,7 +83,7 @@ func (s *Server) Serve(conn net.Conn, path string) {
 }
 
 func (s *Server) serve(path string, open func(context.Context) (net.Conn, error)) {
-	ctx, forget := s.admitStranger()
+	ctx, forget := s.addPending()
 	go func() {
 		conn, err := open(ctx)
 		var proceed func()
@@ -101,23 +105,23 @@ func (s *Server) serve(path string, open func(context.Context) (net.Conn, error)
 	}()
 }
 
-func (s *Server) admitStranger() (ctx context.Context, forget func()) {
+func (s *Server) addPending() (ctx context.Context, forget func()) {
 	ctx, cancel := context.WithTimeout(s.ctx, handshakeTimeout)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.strangers = append(s.strangers, &cancel); len(s.strangers) > maxStrangers {
-		(*s.strangers[0])()
-		s.strangers = s.strangers[1:]
+	if s.pending = append(s.pending, &cancel); len(s.pending) > maxPending {
+		(*s.pending[0])()
+		s.pending = s.pending[1:]
 	}
 	return ctx, func() {
 		cancel()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.strangers = slices.DeleteFunc(s.strangers, func(c *context.CancelFunc) bool { return c == &cancel })
+		s.pending = slices.DeleteFunc(s.pending, func(c *context.CancelFunc) bool { return c == &cancel })
 	}
 }
 
-// greet has a connection prove itself, and returns what to do with it then.
+// greet authenticates a connection, and returns what to do with it then.
 func (s *Server) greet(conn net.Conn, path string) (proceed func(), err error) {
 	preamble := make([]byte, len(pairPreamble))
 	if _, err := io.ReadFull(conn, preamble); err != nil {
@@ -129,7 +133,7 @@ func (s *Server) greet(conn net.Conn, path string) (proceed func(), err error) {
 		return func() { s.search.report(found) }, err
 	case string(preamble) == pairPreamble && s.search == nil:
 		l, err := s.config.pair(conn, false)
-		return func() { s.succeed(l, path) }, err
+		return func() { s.adopt(l, path) }, err
 	case string(preamble) != joinPreamble:
 		return nil, errors.New("not a warp connection")
 	case l == nil:
@@ -148,34 +152,60 @@ func (s *Server) currentLink() *Link {
 	return s.current
 }
 
-// succeed makes l the current link, unless the present one still answers: a
-// code serves one peer.
-func (s *Server) succeed(l *Link, path string) {
+// adopt makes l the current link, unless the present one still answers: a code serves one peer.
+func (s *Server) adopt(l *Link, path string) {
+	s.answering.RLock()
+	defer s.answering.RUnlock()
 	l.Path = path
-	if s.config.shorten(s.ctx, l) != nil {
+	old, arrived := s.currentLink(), time.Now()
+	if s.config.goDirect(s.ctx, l) != nil {
 		return
 	}
 	l.start()
-	s.succession.Lock()
-	defer s.succession.Unlock()
-	for start := time.Now(); ; time.Sleep(retryPause) {
+	if !s.replaceCurrent(l) {
+		refuse(l)
+		return
+	}
+	select {
+	case s.paired <- l:
+	case <-s.ctx.Done():
+		if old != nil && old.LastHeard().After(arrived) { // the first peer has finished meanwhile
+			refuse(l)
+		}
+		l.Close()
+	}
+}
+
+// replaceCurrent waits until the current link is known to be dead, and then puts l in its place.
+// It reports false if that link is alive.
+func (s *Server) replaceCurrent(l *Link) bool {
+	s.adopting.Lock()
+	defer s.adopting.Unlock()
+	start := time.Now()
+	for range wait.Attempts(s.ctx, retryPause, retryPause) {
 		old := s.currentLink()
 		if old == nil {
 			break
 		}
+		// What a dead peer sent last may still arrive for a moment.
+		if old.LastHeard().Sub(start) > suspectSilence/2+4*old.RTT || time.Since(start) > 2*suspectSilence {
+			return false
+		}
 		if old.silence() > suspectSilence {
 			old.Close()
-		} else if time.Since(start) > 2*suspectSilence {
-			l.Part(&protocol.Fail{Reason: "the code is in use by another peer"})
-			return
 		}
 	}
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.current = l
-	s.mu.Unlock()
-	select {
-	case s.paired <- l:
-	case <-s.ctx.Done():
-		l.Close()
-	}
+	return true
+}
+
+func refuse(l *Link) {
+	go func() { // Part needs a reader
+		for err := error(nil); err == nil; {
+			_, err = l.Receive()
+		}
+	}()
+	l.Part(&protocol.Fail{Reason: ErrCodeInUse.Error()})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-// Ends that have paired through a go-between look for a direct path:
+// Ends that have paired through ssh or a relay look for a direct path, called a shortcut:
 //
 //  1. Each opens a port, and tells the other where it may be reached (candidates.go).
 //  2. Each opens its own NAT for the other (punch.go).
@@ -26,18 +26,23 @@ const (
 	holeGrace  = 100 * time.Millisecond // what an open port gets to overtake a punched hole
 )
 
-// Shortcuts is what a go-between contributes to the search for a direct path.
+// Shortcuts configures the search for a direct path.
 type Shortcuts struct {
 	UDP *UDP
 	// Outside, if set, asks how socket appears from beyond this host's NAT.
 	Outside func(ctx context.Context, socket net.PacketConn) []netip.AddrPort
 	// PeerHosts, if set, returns addresses of the peer that it may not know itself.
+	// They are those that the user named, and win among paths of equal speed.
 	PeerHosts func(context.Context) []netip.Addr
+	// Interface, if set, is the only network interface of this host that a direct path may use.
+	Interface string
+	// Disabled keeps this end from listening and dialing.
+	Disabled bool
 }
 
-// shorten moves a new link to a direct path, if it came through a go-between
+// goDirect moves a new link to a direct path, if it came through ssh or a relay
 // and one opens. If it fails, the link is closed.
-func (c *Config) shorten(ctx context.Context, l *Link) error {
+func (c *Config) goDirect(ctx context.Context, l *Link) error {
 	if c.Shortcuts == nil {
 		return nil
 	}
@@ -68,12 +73,17 @@ func (c *Config) shorten(ctx context.Context, l *Link) error {
 		l.release()
 		return fmt.Errorf("looking for a direct path: %w", err)
 	}
+	if best == nil && s.Interface != "" {
+		c.Notify(fmt.Sprintf("no direct path opens on %s; carrying on %s", s.Interface, l.Path))
+	}
 	return nil
 }
 
 // patience is how long a better connection than found is waited for.
 func (s *search) patience(found *shortcut) time.Duration {
 	switch {
+	case found.rank < s.topRank:
+		return quicGrace + 3*found.rtt
 	case found.transports == s.transports && !found.punched:
 		return 0
 	case found.punched:
@@ -82,11 +92,24 @@ func (s *search) patience(found *shortcut) time.Duration {
 	return quicGrace + 3*found.rtt
 }
 
+// better prefers the faster interface, and then QUIC, and an open port to a punched hole.
+func (s *search) better(found, best *shortcut) bool {
+	if found.rank != best.rank {
+		return found.rank > best.rank
+	}
+	return found.transports == s.transports && !found.punched || found.transports&^best.transports&protocol.QUIC != 0
+}
+
+// choose is the initiator's part: it waits for the best shortcut, and names it to the peer.
 func (s *search) choose() (best *shortcut, err error) {
-	for deadline := time.After(searchTime + 8*s.link.RTT); ; {
+	limit := searchTime + 8*s.link.RTT
+	if s.Disabled {
+		limit = 0
+	}
+	for deadline := time.After(limit); ; {
 		select {
 		case found := <-s.found:
-			if best == nil || s.patience(found) == 0 || found.transports&^best.transports&protocol.QUIC != 0 {
+			if found.rank = s.rank(found.peer); best == nil || s.better(found, best) {
 				best, found = found, best
 				deadline = time.After(s.patience(best))
 			}
@@ -106,6 +129,7 @@ func (s *search) choose() (best *shortcut, err error) {
 	}
 }
 
+// follow is the other end's part: it waits for the shortcut that the initiator names.
 func (s *search) follow() (*shortcut, error) {
 	var choice binding
 	if _, err := io.ReadFull(s.link.control, choice[:]); err != nil || choice == (binding{}) {

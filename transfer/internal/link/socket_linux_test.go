@@ -2,12 +2,11 @@ package link
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -18,15 +17,20 @@ func TestEarlyPacketsAreDiscarded(t *testing.T) {
 	socket, err := new(UDP).openSocket("127.0.0.1:0", true)
 	testtree.Must(t, err)
 	defer socket.Close()
-	for _, packet := range []string{"early", "early"} {
-		_, err = socket.WriteTo([]byte(packet), socket.LocalAddr())
-		testtree.Must(t, err)
-	}
-	time.Sleep(50 * time.Millisecond)
+	_, err = socket.WriteTo([]byte("early"), socket.LocalAddr())
+	testtree.Must(t, err)
+	raw, err := socket.(syscall.Conn).SyscallConn()
+	testtree.Must(t, err)
+	packet := make([]byte, 9)
+	testtree.Must(t, raw.Read(func(fd uintptr) bool { // until the packet is queued
+		_, _, err := syscall.Recvfrom(int(fd), packet, syscall.MSG_PEEK)
+		return err == nil
+	}))
 	discardEarlyPackets(socket)
-	testtree.Must(t, socket.SetReadDeadline(time.Now().Add(50*time.Millisecond)))
-	if n, _, err := socket.ReadFrom(make([]byte, 9)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Errorf("read %d bytes: %v", n, err)
+	_, err = socket.WriteTo([]byte("late"), socket.LocalAddr())
+	testtree.Must(t, err)
+	if n, _, err := socket.ReadFrom(packet); string(packet[:n]) != "late" {
+		t.Errorf("read %q: %v", packet[:n], err)
 	}
 }
 

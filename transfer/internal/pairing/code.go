@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -28,19 +29,22 @@ var (
 	// ErrCodeSpent reports a code that has allowed all the guesses it may.
 	ErrCodeSpent = fmt.Errorf("%w: %d attempts to pair have failed, so the code is no longer safe; start again with a new one", ErrWrongCode, maxGuesses)
 
+	errTryVerbatim    = errors.New("the peer is an older warp, which reads the code with its quotes")
 	errGuessesPending = errors.New("too many attempts to pair at once")
 )
 
 // A Code is the secret that two ends share, with a count of the guesses that
 // others may have made at it.
 type Code struct {
-	text string
+	text     string      // cleaned
+	verbatim string      // as a peer without protocol.CleanCodes reads it
+	oldPeer  atomic.Bool // such a peer has refused text
 
 	mu              sync.Mutex
 	failed, pending int
 }
 
-// NewCode makes up a code: a public number and 40 secret bits as words.
+// NewCode generates a code: a public number and 40 secret bits as words.
 func NewCode() *Code {
 	var random [8 + secretWords]byte
 	rand.Read(random[:])
@@ -48,7 +52,7 @@ func NewCode() *Code {
 	for _, b := range random[8:] {
 		text += "-" + words[b]
 	}
-	return &Code{text: text}
+	return &Code{text: text, verbatim: text}
 }
 
 // ParseCode reads a code whatever its letter case, blanks and dashes, and however its accents are encoded.
@@ -58,11 +62,42 @@ func ParseCode(typed string) (*Code, error) {
 	if n := utf8.RuneCountInString(text); n < minCodeLength || n > maxCodeLength {
 		return nil, fmt.Errorf("a code has %d to %d characters, and this one has %d", minCodeLength, maxCodeLength, n)
 	}
-	return &Code{text: text}, nil
+	return &Code{text: clean(text), verbatim: text}, nil
 }
 
+// assignment matches the line that warp prints for the other host, or its start, once blanks are dashes.
+var assignment = regexp.MustCompile(`^(?:export-)?warp_code=(.*?)(?:-warp-(?:send|receive|bench)(?:-.*)?)?$`)
+
+// clean removes what copying adds to a code: invisible characters, quotes, and the command around it.
+func clean(verbatim string) string {
+	const quotes = "-'\"`‘’“”„«»"
+	text := strings.Trim(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, verbatim), quotes)
+	if match := assignment.FindStringSubmatch(text); match != nil {
+		text = strings.Trim(match[1], quotes)
+	}
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '-' }), "-")
+	if utf8.RuneCountInString(text) < minCodeLength {
+		return verbatim
+	}
+	return text
+}
+
+// password returns the form of the code that a peer holds.
+func (c *Code) password(peerCleans bool) []byte {
+	if peerCleans {
+		return []byte(c.text)
+	}
+	return []byte(c.verbatim)
+}
+
+// String returns a form of the code that every version of warp pairs with.
 func (c *Code) String() string {
-	return c.text
+	return c.verbatim
 }
 
 var numbered = regexp.MustCompile(`^([0-9]{1,18})-`)

@@ -1,7 +1,9 @@
 package pairing
 
 import (
+	"bytes"
 	"crypto/subtle"
+	"errors"
 	"io"
 	"slices"
 
@@ -44,7 +46,7 @@ func (s *Secret) confirmations() (initiator, responder [32]byte) {
 // exporter gave binding. It returns the peer's hello, authenticated.
 func Initiate(conn io.ReadWriter, code *Code, binding, hello []byte) (secret Secret, peerHello []byte, err error) {
 	scalar := randomScalar()
-	ours := contribution{multiply(scalar, generator([]byte(code.text), []byte(channelName), binding)), hello}
+	ours := contribution{multiply(scalar, generator(code.password(!code.oldPeer.Load()), []byte(channelName), binding)), hello}
 	if err := ours.write(conn); err != nil {
 		return Secret{}, nil, err
 	}
@@ -62,8 +64,20 @@ func Initiate(conn io.ReadWriter, code *Code, binding, hello []byte) (secret Sec
 		if _, err := conn.Write(confirmation[:]); err != nil {
 			return err
 		}
-		return expect(conn, expected, ErrWrongCode)
+		err := expect(conn, expected, ErrWrongCode)
+		if errors.Is(err, ErrWrongCode) && code.text != code.verbatim && !cleansCodes(theirs.data) && !code.oldPeer.Swap(true) {
+			return errTryVerbatim
+		}
+		return err
 	})
+}
+
+// cleansCodes reads a hello that is not yet authenticated. A forged one only chooses which
+// form of the code its sender gets one guess at.
+func cleansCodes(hello []byte) bool {
+	m, _ := protocol.ReadMessage(bytes.NewReader(hello))
+	peer, ok := m.(*protocol.Hello)
+	return ok && peer.Features.Has(protocol.CleanCodes)
 }
 
 // Respond is the other half of Initiate.
@@ -77,7 +91,7 @@ func Respond(conn io.ReadWriter, code *Code, binding, hello []byte) (secret Secr
 	if err != nil {
 		return Secret{}, nil, err
 	}
-	ours := contribution{multiply(scalar, generator([]byte(code.text), []byte(channelName), binding)), hello}
+	ours := contribution{multiply(scalar, generator(code.password(cleansCodes(theirs.data)), []byte(channelName), binding)), hello}
 	secret = sessionKey(binding, point, theirs, ours)
 	return secret, theirs.data, code.guess(func() error {
 		if err := ours.write(conn); err != nil {

@@ -73,7 +73,7 @@ func pair(initiator, responder *Code, initiatorBinding, responderBinding string)
 
 func TestPairing(t *testing.T) {
 	code := NewCode()
-	i, r := pair(&Code{text: code.text}, code, "tls", "tls")
+	i, r := pair(&Code{text: code.text, verbatim: code.text}, code, "tls", "tls")
 	if i.err != nil || r.err != nil || i.secret != r.secret {
 		t.Fatalf("errors %v and %v, or the secrets differ", i.err, r.err)
 	}
@@ -83,14 +83,14 @@ func TestPairing(t *testing.T) {
 	if i.secret.FrameKey(true) == i.secret.FrameKey(false) {
 		t.Error("both directions have one key")
 	}
-	if again, _ := pair(&Code{text: code.text}, code, "tls", "tls"); again.secret == i.secret {
+	if again, _ := pair(&Code{text: code.text, verbatim: code.text}, code, "tls", "tls"); again.secret == i.secret {
 		t.Error("pairing again made the same secret")
 	}
 }
 
 func TestAnotherTLSSessionIsRefused(t *testing.T) {
 	code := NewCode()
-	i, r := pair(&Code{text: code.text}, code, "with the interceptor", "from the interceptor")
+	i, r := pair(&Code{text: code.text, verbatim: code.text}, code, "with the interceptor", "from the interceptor")
 	if !errors.Is(i.err, ErrWrongCode) || !errors.Is(r.err, ErrWrongCode) {
 		t.Errorf("errors %v and %v", i.err, r.err)
 	}
@@ -106,7 +106,7 @@ func TestThreeWrongGuessesEndTheCodeOnBothEnds(t *testing.T) {
 			}
 		}
 	}
-	if _, r := pair(&Code{text: responder.text}, responder, "tls", "tls"); !errors.Is(r.err, ErrCodeSpent) {
+	if _, r := pair(&Code{text: responder.text, verbatim: responder.text}, responder, "tls", "tls"); !errors.Is(r.err, ErrCodeSpent) {
 		t.Errorf("the right code after three wrong ones: %v", r.err)
 	}
 }
