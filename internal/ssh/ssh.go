@@ -24,10 +24,15 @@ const (
 
 	exitTime  = 3 * time.Second
 	sshFailed = 255
+	// A connection master that ssh leaves behind keeps its output open.
+	outputDelay = 200 * time.Millisecond
 )
 
 // ErrSSH reports that ssh itself failed, which another try may mend.
 var ErrSSH = errors.New("ssh failed")
+
+// ErrNoWarp reports that ssh logged in, but warp did not start.
+var ErrNoWarp = errors.New("warp does not start")
 
 // SSH starts warp on one host.
 type SSH struct {
@@ -35,6 +40,7 @@ type SSH struct {
 	command []string
 	program string
 	notify  func(line string)
+	own     *program // what to install, if anything
 }
 
 // NewSSH reads command, the ssh program and its arguments, as a shell would
@@ -44,7 +50,7 @@ func NewSSH(host, command, program string, notify func(line string)) (*SSH, erro
 	if err != nil || len(words) == 0 {
 		return nil, fmt.Errorf("cannot read the ssh command %q: check its quotes", command)
 	}
-	return &SSH{host, words, cmp.Or(program, "warp"), notify}, nil
+	return &SSH{Host: host, command: words, program: cmp.Or(program, "warp"), notify: notify}, nil
 }
 
 // isOpenSSH tells whether the command takes options. A wrapper gets only a host and a command line.
@@ -52,11 +58,16 @@ func (s *SSH) isOpenSSH() bool {
 	return strings.TrimSuffix(filepath.Base(s.command[0]), ".exe") == "ssh"
 }
 
-func (s *SSH) arguments() []string {
-	line := shellquote.Join(s.program, FarCommand)
+// programWord quotes the far program for a shell, which is left to expand a leading ~/.
+func (s *SSH) programWord() string {
 	if rest, ok := strings.CutPrefix(s.program, "~/"); ok {
-		line = "~/" + shellquote.Join(rest, FarCommand)
+		return "~/" + shellquote.Join(rest)
 	}
+	return shellquote.Join(s.program)
+}
+
+// arguments returns those with which ssh runs a command line on the host.
+func (s *SSH) arguments(line string) []string {
 	var options []string
 	if s.isOpenSSH() {
 		// What a config file sets up for interactive logins would spoil a pipe.
@@ -94,11 +105,18 @@ type Process struct {
 
 // Start returns once the far end runs. ssh may first ask the user for a password.
 func (s *SSH) Start(ctx context.Context) (*Process, error) {
-	p := &Process{cmd: exec.Command(s.command[0], s.arguments()...), exited: make(chan struct{})}
+	if s.own != nil {
+		return s.startOrInstall(ctx)
+	}
+	return s.start(ctx, s.programWord()+" "+FarCommand)
+}
+
+func (s *SSH) start(ctx context.Context, line string) (*Process, error) {
+	p := &Process{cmd: exec.Command(s.command[0], s.arguments(line)...), exited: make(chan struct{})}
 	stdout, toStdout := io.Pipe()
 	stderr, toStderr := io.Pipe()
 	p.cmd.Stdout, p.cmd.Stderr = toStdout, toStderr
-	p.cmd.WaitDelay = 200 * time.Millisecond // a connection master that ssh leaves behind keeps its output open
+	p.cmd.WaitDelay = outputDelay
 	stdin, err := p.cmd.StdinPipe()
 	if err == nil {
 		err = p.cmd.Start()
@@ -139,8 +157,8 @@ func (s *SSH) explain(p *Process) error {
 	if status := p.cmd.ProcessState.ExitCode(); status == sshFailed || status < 0 {
 		return fmt.Errorf("%w to reach %s: %s", ErrSSH, s.Host, said)
 	}
-	return fmt.Errorf("warp does not start on %[1]s (%[2]s); install it there with `scp \"$(command -v warp)\" %[1]s:` and add `--remote-warp ./warp`, "+
-		"or, on another kind of system, run `go install github.com/warp/warp/cmd/warp@latest` there and add `--remote-warp go/bin/warp`", s.Host, said)
+	return fmt.Errorf("%[3]w on %[1]s (%[2]s); install it there with `scp \"$(command -v warp)\" %[1]s:` and add `--remote-warp ./warp`, "+
+		"or, on another kind of system, run `go install github.com/warp/warp/cmd/warp@latest` there and add `--remote-warp go/bin/warp`", s.Host, said, ErrNoWarp)
 }
 
 func (p *Process) kill() { _ = p.cmd.Process.Kill() }

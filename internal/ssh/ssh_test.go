@@ -50,7 +50,7 @@ func TestTheProgramsNameStaysText(t *testing.T) {
 	const program = `/opt/it's "$HOME" $(id) *;/warp`
 	ssh, err := NewSSH("box", `wrapper -i 'my key'`, program, nil)
 	testtree.Must(t, err)
-	arguments := ssh.arguments()
+	arguments := ssh.arguments(ssh.programWord() + " " + FarCommand)
 	words, err := exec.Command("sh", "-c", `printf '%s\n' `+arguments[len(arguments)-1]).Output()
 	if !slices.Equal(arguments[:len(arguments)-1], []string{"-i", "my key", "box"}) || string(words) != program+"\n"+FarCommand+"\n" {
 		t.Errorf("%q runs %q, %v", arguments, words, err)
