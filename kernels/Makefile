@@ -1,9 +1,9 @@
-# Every NAME.cu in this folder is a module, built into NAME.ptx.
+# Every NAME.cu in this folder or in bench/ is a module, built into NAME.ptx.
 NVCC ?= nvcc
 CLANG_FORMAT ?= clang-format
 # Drivers from 535 on load what nvcc 12.2 writes for compute_70.
-NVCCFLAGS = -std=c++17 -arch=compute_70 -Werror all-warnings
-MODULES = $(basename $(wildcard *.cu))
+NVCCFLAGS = -std=c++17 -I. -arch=compute_70 -Werror all-warnings
+MODULES = $(basename $(wildcard *.cu bench/*.cu))
 SOURCES = $(wildcard *.cu *.cuh */*.cu */*.cuh)
 
 .PHONY: all lint $(MODULES)

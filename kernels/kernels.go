@@ -9,11 +9,6 @@ import _ "embed" // for the PTX
 //go:embed frames.ptx
 var Frames string
 
-// Variants is the module of the alternatives to Frames that benchmarks compare it with.
-//
-//go:embed variants.ptx
-var Variants string
-
 // Slides is the module that codes slide families.
 //
 //go:embed slides.ptx

@@ -19,7 +19,7 @@ func TestPTXIsBuiltFromTheseSources(t *testing.T) {
 	if err != nil || len(modules) == 0 {
 		t.Fatalf("found no modules: %v", err)
 	}
-	for _, module := range modules {
+	for _, module := range append(modules, "bench/variants.cu") {
 		name := strings.TrimSuffix(module, ".cu") + ".ptx"
 		sources := sourceLine.FindAllSubmatch(read(t, name), -1)
 		if len(sources) == 0 {

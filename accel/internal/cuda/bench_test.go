@@ -13,7 +13,7 @@ import (
 	"github.com/warp/warp/internal/cudadriver"
 	"github.com/warp/warp/internal/gputest"
 	"github.com/warp/warp/internal/sample"
-	"github.com/warp/warp/kernels"
+	"github.com/warp/warp/kernels/bench"
 	"github.com/warp/warp/protocol"
 )
 
@@ -108,7 +108,7 @@ type profile struct {
 
 func startProfile(b *testing.B) profile {
 	m := startMeter(b)
-	variants, err := m.device.Load(kernels.Variants)
+	variants, err := m.device.Load(bench.Variants)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func (p profile) time(b *testing.B, stages ...stage) {
 	for _, s := range stages {
 		for _, k := range s {
 			module := p.module
-			if strings.Contains(kernels.Variants, ".entry "+k.name+"(") {
+			if strings.Contains(bench.Variants, ".entry "+k.name+"(") {
 				module = p.variants
 			}
 			for _, count := range []int{largeBatch, smallBatch} {
