@@ -42,6 +42,17 @@ linters:
           files: ["**/internal/slide/**", "!$test"]
           deny:
             - { pkg: github.com/warp/warp/transfer, desc: transfer is above slide }
+        # Inside transfer: slides and bench → send, receive and meet → session.
+        session:
+          files: ["**/transfer/internal/session/**"]
+          deny:
+            - { pkg: github.com/warp/warp/transfer/internal/send, desc: session serves both ends }
+            - { pkg: github.com/warp/warp/transfer/internal/receive, desc: session serves both ends }
+        ends:
+          files: ["**/transfer/internal/send/**", "**/transfer/internal/receive/**"]
+          deny:
+            - { pkg: github.com/warp/warp/internal/slide, desc: slides sit behind a source and a sink }
+            - { pkg: github.com/warp/warp/transfer/internal/meet, desc: an end is handed its session }
         above-accel:
           files: ["**/cmd/**", "**/transfer/**", "**/internal/slide/**", "!**/slidecuda/**"]
           deny:

@@ -33,6 +33,8 @@ type (
 	SendOptions = transfer.SendOptions
 	// ReceiveOptions configure Receive.
 	ReceiveOptions = transfer.ReceiveOptions
+	// RelayOptions configure ServeRelay. Start from DefaultRelayOptions.
+	RelayOptions = transfer.RelayOptions
 	// SlideSettings say how slides are coded. Start from DefaultSlideSettings.
 	SlideSettings = transfer.SlideSettings
 )
@@ -72,6 +74,14 @@ func Receive(ctx context.Context, out string, options ReceiveOptions) (Summary, 
 func Bench(ctx context.Context, paths []string, out string, options SendOptions) (*Benchmark, error) {
 	return transfer.Bench(ctx, paths, out, options)
 }
+
+// ServeRelay is the meeting point for hosts that cannot reach each other, until ctx ends.
+func ServeRelay(ctx context.Context, options RelayOptions) error {
+	return transfer.ServeRelay(ctx, options)
+}
+
+// DefaultRelayOptions returns those of the command.
+func DefaultRelayOptions() RelayOptions { return transfer.DefaultRelayOptions() }
 
 // DefaultSlideSettings returns those of the command's --slide.
 func DefaultSlideSettings() SlideSettings { return transfer.DefaultSlideSettings() }
