@@ -77,7 +77,7 @@ func (p *program) commandLine(script string) string {
 // startOrInstall starts an intact copy of this program, or else the host's own warp. Failing
 // both, it makes a copy.
 func (s *SSH) startOrInstall(ctx context.Context) (*Process, error) {
-	line := s.own.commandLine(startScript) + " " + s.programWord()
+	line := s.own.commandLine(extendPath+startScript) + " " + quote(s.program)
 	p, err := s.start(ctx, line)
 	if !errors.Is(err, ErrNoWarp) {
 		return p, err

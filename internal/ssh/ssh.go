@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/netip"
 	"os/exec"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -22,17 +21,29 @@ const (
 	// FarCommand is the argument that makes warp a far end.
 	FarCommand = "far-end"
 
-	exitTime  = 3 * time.Second
-	sshFailed = 255
+	exitTime = 3 * time.Second
 	// A connection master that ssh leaves behind keeps its output open.
-	outputDelay = 200 * time.Millisecond
+	outputDelay   = 200 * time.Millisecond
+	maxRemembered = 64 // lines of ssh's that are not repeated
+
+	// Exit statuses.
+	notFound  = 127
+	sshFailed = 255
 )
 
-// ErrSSH reports that ssh itself failed, which another try may mend.
-var ErrSSH = errors.New("ssh failed")
+var (
+	// ErrSSH reports that ssh itself failed. Another try may succeed.
+	ErrSSH = errors.New("ssh failed")
+	// ErrLogin comes with ErrSSH if the host refused the user, or ssh the host's key.
+	ErrLogin = errors.New("login refused")
+	// ErrNoWarp reports a host on which the login worked and warp did not start.
+	ErrNoWarp = errors.New("warp does not start")
 
-// ErrNoWarp reports that ssh logged in, but warp did not start.
-var ErrNoWarp = errors.New("warp does not start")
+	loginRefusal = regexp.MustCompile(`Permission denied \(|Host key verification failed|Too many authentication failures`)
+	hostClosed   = regexp.MustCompile(`closed by remote host|Received disconnect`)
+	// unknownOption is what OpenSSH says before 7.6.
+	unknownOption = regexp.MustCompile(`(?i)Bad configuration option: RemoteCommand`)
+)
 
 // SSH starts warp on one host.
 type SSH struct {
@@ -41,66 +52,34 @@ type SSH struct {
 	program string
 	notify  func(line string)
 	own     *program // what to install, if anything
+
+	oldOpenSSH bool // it lacks the option RemoteCommand
+	noShell    bool // the host does not run sh: it is Windows, or allows only certain commands
+	lastStatus int  // of the last ssh that failed
+
+	mu   sync.Mutex
+	said []string // since ssh last worked
 }
 
 // NewSSH reads command, the ssh program and its arguments, as a shell would
 // split it. program is warp at the far end. notify gets what either prints.
 func NewSSH(host, command, program string, notify func(line string)) (*SSH, error) {
-	words, err := shellquote.Split(cmp.Or(strings.TrimSpace(command), "ssh"))
-	if err != nil || len(words) == 0 {
-		return nil, fmt.Errorf("cannot read the ssh command %q: check its quotes", command)
+	words, err := splitCommand(command)
+	if err != nil {
+		return nil, err
 	}
-	return &SSH{Host: host, command: words, program: cmp.Or(program, "warp"), notify: notify}, nil
-}
-
-// isOpenSSH tells whether the command takes options. A wrapper gets only a host and a command line.
-func (s *SSH) isOpenSSH() bool {
-	return strings.TrimSuffix(filepath.Base(s.command[0]), ".exe") == "ssh"
-}
-
-// programWord quotes the far program for a shell, which is left to expand a leading ~/.
-func (s *SSH) programWord() string {
-	if rest, ok := strings.CutPrefix(s.program, "~/"); ok {
-		return "~/" + shellquote.Join(rest)
-	}
-	return shellquote.Join(s.program)
-}
-
-// arguments returns those with which ssh runs a command line on the host.
-func (s *SSH) arguments(line string) []string {
-	var options []string
-	if s.isOpenSSH() {
-		// What a config file sets up for interactive logins would spoil a pipe.
-		options = []string{"-T", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none"}
-	}
-	return slices.Concat(s.command[1:], options, []string{s.Host, line})
-}
-
-// Addresses returns those of the host that ssh connects to.
-func (s *SSH) Addresses(ctx context.Context) []netip.Addr {
-	if !s.isOpenSSH() {
-		return nil
-	}
-	config, _ := exec.CommandContext(ctx, s.command[0], slices.Concat(s.command[1:], []string{"-G", s.Host})...).Output()
-	settings := map[string]string{}
-	for line := range strings.Lines(string(config)) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		settings[name] = value
-	}
-	// Behind a jump host, the name is not one for this host's resolver.
-	if settings["hostname"] == "" || settings["proxyjump"]+settings["proxycommand"] != "" {
-		return nil
-	}
-	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", settings["hostname"])
-	return addresses
+	return &SSH{Host: host, command: words, program: cmp.Or(strings.TrimSpace(program), "warp"), notify: notify}, nil
 }
 
 // A Process is a running ssh, and the pipe through it.
 type Process struct {
 	*Pipe
-	cmd      *exec.Cmd
-	exited   chan struct{}
-	lastLine string // of standard error; set once exited is closed
+	cmd    *exec.Cmd
+	exited chan struct{}
+
+	// What standard error said. These may be read once exited is closed.
+	lastLine                          string
+	refused, closedByHost, oldOpenSSH bool
 }
 
 // Start returns once the far end runs. ssh may first ask the user for a password.
@@ -108,10 +87,38 @@ func (s *SSH) Start(ctx context.Context) (*Process, error) {
 	if s.own != nil {
 		return s.startOrInstall(ctx)
 	}
-	return s.start(ctx, s.programWord()+" "+FarCommand)
+	if script := s.script(); script != "" && !s.noShell {
+		p, err := s.start(ctx, shellquote.Join("sh", "-c", script))
+		if !errors.Is(err, ErrNoWarp) || s.lastStatus == notFound {
+			return p, err
+		}
+		s.noShell = true
+	}
+	return s.start(ctx, quote(s.program, FarCommand))
 }
 
+// start runs a command line that starts the far end.
 func (s *SSH) start(ctx context.Context, line string) (*Process, error) {
+	p, err := s.run(ctx, line)
+	if err == nil && p.Pipe == nil && p.oldOpenSSH && !s.oldOpenSSH {
+		s.oldOpenSSH = true
+		p, err = s.run(ctx, line)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.Pipe == nil {
+		s.lastStatus = p.cmd.ProcessState.ExitCode()
+		return nil, s.explain(p)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.said = nil
+	return p, nil
+}
+
+// run runs ssh once. If the far end does not start, the process has exited and has no Pipe.
+func (s *SSH) run(ctx context.Context, line string) (*Process, error) {
 	p := &Process{cmd: exec.Command(s.command[0], s.arguments(line)...), exited: make(chan struct{})}
 	stdout, toStdout := io.Pipe()
 	stderr, toStderr := io.Pipe()
@@ -129,23 +136,39 @@ func (s *SSH) start(ctx context.Context, line string) (*Process, error) {
 		toStdout.Close()
 		toStderr.Close()
 	}()
-	go p.passOn(stderr, s.notify)
+	go p.readMessages(stderr, s.notifyOnce)
 	defer context.AfterFunc(ctx, p.kill)()
 	in := bufio.NewReader(stdout)
 	if awaitBanner(in) != nil {
 		stdout.Close()
 		p.wait()
-		return nil, s.explain(p)
+		return p, nil
 	}
 	p.Pipe, err = newPipe(in, duplex{stdout, stdin}, true)
 	return p, err
 }
 
-func (p *Process) passOn(stderr io.Reader, notify func(string)) {
+// notifyOnce keeps an outage from printing the same lines for every attempt.
+func (s *SSH) notifyOnce(line string) {
+	s.mu.Lock()
+	repeated := slices.Contains(s.said, line)
+	if !repeated && len(s.said) < maxRemembered {
+		s.said = append(s.said, line)
+	}
+	s.mu.Unlock()
+	if !repeated {
+		s.notify(line)
+	}
+}
+
+func (p *Process) readMessages(stderr io.Reader, notify func(string)) {
 	defer close(p.exited)
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
-		if line := strings.TrimSpace(lines.Text()); line != "" {
-			p.lastLine = line
+		if line := strings.TrimSpace(lines.Text()); unknownOption.MatchString(line) {
+			p.lastLine, p.oldOpenSSH = line, true
+		} else if line != "" {
+			p.lastLine, p.refused = line, p.refused || loginRefusal.MatchString(line)
+			p.closedByHost = p.closedByHost || hostClosed.MatchString(line)
 			notify(line)
 		}
 	}
@@ -154,11 +177,19 @@ func (p *Process) passOn(stderr io.Reader, notify func(string)) {
 
 func (s *SSH) explain(p *Process) error {
 	said := cmp.Or(p.lastLine, p.cmd.ProcessState.String())
-	if status := p.cmd.ProcessState.ExitCode(); status == sshFailed || status < 0 {
+	switch {
+	case p.sshFailed() && p.refused:
+		return fmt.Errorf("%w to reach %s: %w: %s", ErrSSH, s.Host, ErrLogin, said)
+	case p.sshFailed():
 		return fmt.Errorf("%w to reach %s: %s", ErrSSH, s.Host, said)
 	}
 	return fmt.Errorf("%[3]w on %[1]s (%[2]s); install it there with `scp \"$(command -v warp)\" %[1]s:` and add `--remote-warp ./warp`, "+
-		"or, on another kind of system, run `go install github.com/warp/warp/cmd/warp@latest` there and add `--remote-warp go/bin/warp`", s.Host, said, ErrNoWarp)
+		"or, on another kind of system, run `go install github.com/warp/warp/cmd/warp@latest` there", s.Host, said, ErrNoWarp)
+}
+
+func (p *Process) sshFailed() bool {
+	status := p.cmd.ProcessState.ExitCode()
+	return status == sshFailed || status < 0
 }
 
 func (p *Process) kill() { _ = p.cmd.Process.Kill() }
@@ -172,4 +203,20 @@ func (p *Process) wait() {
 func (p *Process) Close() {
 	p.Pipe.Close()
 	p.wait()
+}
+
+// Stop ends the far end, and waits until that is known to be over, or else until ctx ends. ssh
+// may exit without the other host hearing of it, above all if the network has been silent.
+func (p *Process) Stop(ctx context.Context, silent bool) {
+	p.Pipe.Close()
+	select {
+	case <-p.exited:
+		killedHere := p.cmd.ProcessState.ExitCode() < 0 // which closes its connection
+		if p.sshFailed() && !p.closedByHost && (silent || !killedHere) {
+			<-ctx.Done()
+		}
+	case <-ctx.Done():
+		p.kill()
+		<-p.exited
+	}
 }

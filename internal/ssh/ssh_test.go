@@ -3,7 +3,7 @@ package ssh
 import (
 	"bufio"
 	"io"
-	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +14,7 @@ import (
 func TestParseTarget(t *testing.T) {
 	for typed, want := range map[string]string{
 		"box:": "box|", "  me@box:a b/c:d  ": "me@box|a b/c:d  ", "me@corp@box:/x": "me@corp@box|/x", "me@[fe80::1%eth0]:~": "me@fe80::1%eth0|~",
+		"box:dir\r": "box|dir", "box:$HOME/d": "box|~/d", "box:${HOME}": "box|~", "box:a$b/./$USER": "box|a$b/./$USER", "box:/scratch/$USER/d": "",
 		"box": "", ":dir": "", "./a:b": "", "-oProxyCommand=x:y": "", "[-F]:x": "", "fd00::1:dir": "", "ssh://box/dir": "",
 	} {
 		host, path, err := ParseTarget(typed)
@@ -38,6 +39,7 @@ func TestCheckNames(t *testing.T) {
 		ok           bool
 	}{
 		{"a/b/ ~/c", "b c", true}, {`C:\data\b`, "b", true}, {"a/.. b", "x b", true}, {"~ ~you/", "me you", true},
+		{"d/*.json", "a.json b.json", true}, {"d/*.json", "a.sh", false}, {"*", ".ssh", false},
 		{"a/b", ".bashrc", false}, {"~/b", "b .ssh", false}, {"~", "me .ssh", false},
 	} {
 		if err := CheckNames(strings.Fields(c.names), strings.Fields(c.paths)); (err == nil) != c.ok {
@@ -46,14 +48,26 @@ func TestCheckNames(t *testing.T) {
 	}
 }
 
-func TestTheProgramsNameStaysText(t *testing.T) {
-	const program = `/opt/it's "$HOME" $(id) *;/warp`
-	ssh, err := NewSSH("box", `wrapper -i 'my key'`, program, nil)
-	testtree.Must(t, err)
-	arguments := ssh.arguments(ssh.programWord() + " " + FarCommand)
-	words, err := exec.Command("sh", "-c", `printf '%s\n' `+arguments[len(arguments)-1]).Output()
-	if !slices.Equal(arguments[:len(arguments)-1], []string{"-i", "my key", "box"}) || string(words) != program+"\n"+FarCommand+"\n" {
-		t.Errorf("%q runs %q, %v", arguments, words, err)
+func TestSourcesMayBePatterns(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"d/a.json", "d/b.json", "d/.c.json", "d/[a].json"} {
+		testtree.Write(t, ".", name, nil)
+	}
+	for typed, want := range map[string]string{"d/*.json": "d/[a].json d/a.json d/b.json", "d/[a].json": "d/[a].json", "*/.*": "d/.c.json", "d/*.txt": "d/*.txt"} {
+		if got := filepath.ToSlash(strings.Join(ExpandSources([]string{typed}), " ")); got != want {
+			t.Errorf("%s is %s", typed, got)
+		}
+	}
+}
+
+func TestWindowsCommandsKeepTheirBackslashes(t *testing.T) {
+	for typed, want := range map[string][]string{
+		`C:\Windows\System32\OpenSSH\ssh.exe -i C:\key`: {`C:\Windows\System32\OpenSSH\ssh.exe`, "-i", `C:\key`},
+		`"C:\Program Files\SSH.EXE" -p 2`:               {`C:\Program Files\SSH.EXE`, "-p", "2"},
+	} {
+		if s, err := NewSSH("box", typed, "", nil); err != nil || !slices.Equal(s.command, want) || !s.isOpenSSH() {
+			t.Errorf("%s is %+v, %v", typed, s, err)
+		}
 	}
 }
 

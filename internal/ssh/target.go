@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/user"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -25,7 +27,26 @@ func ParseTarget(typed string) (host, path string, err error) {
 	if match == nil || strings.HasPrefix(host, "-") || match[3] != "" && (strings.HasPrefix(path, "//") && match[3] == "ssh" || strings.HasPrefix(path, ":")) {
 		return "", "", fmt.Errorf("%q is no place on another host: write HOST:PATH or USER@HOST:PATH, with an IPv6 host in brackets", typed)
 	}
-	return host, path, nil
+	path, err = mendPath(path)
+	return host, path, err
+}
+
+var (
+	homeVariable = regexp.MustCompile(`^\$(?:HOME|\{HOME\})(/|$)`)
+	variable     = regexp.MustCompile(`^\$(?:[A-Za-z_]\w*|\{\w+\})$`)
+)
+
+// mendPath drops the carriage return of a script saved on Windows, and reads a leading $HOME as ~.
+// It refuses a name that is a shell variable, which would otherwise become a directory.
+func mendPath(typed string) (string, error) {
+	path := homeVariable.ReplaceAllString(strings.TrimRight(typed, "\r"), "~$1")
+	names := strings.Split(path, "/")
+	for i, name := range names {
+		if variable.MatchString(name) && (i == 0 || names[i-1] != ".") {
+			return "", fmt.Errorf("no shell reads %q, so %s would not be replaced: write its value, or ./%[2]s for that very name", typed, name)
+		}
+	}
+	return path, nil
 }
 
 // CheckNames fails unless the top-level names that a far end offers are those of
@@ -40,7 +61,7 @@ func CheckNames(names, paths []string) error {
 		asked[name], asked[path.Base(strings.ReplaceAll(typed, `\`, "/"))] = true, true
 	}
 	for _, name := range names {
-		if !asked[name] {
+		if !asked[name] && !slices.ContainsFunc(paths, func(typed string) bool { return matches(path.Base(typed), name) }) {
 			if unknown--; unknown < 0 {
 				return fmt.Errorf("the other host offers %q, which was not asked for", name)
 			}
@@ -62,13 +83,51 @@ func ExpandPath(path string) (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if name != "" {
-		var owner *user.User
-		if owner, err = user.Lookup(name); err == nil {
-			home = owner.HomeDir
-		}
+		home, err = homeOf(name)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot find the home directory in %q: %w", path, err)
 	}
 	return filepath.Join(home, rest), nil
+}
+
+// homeOf also finds users from LDAP and the like, whom Go sees only with cgo.
+func homeOf(name string) (string, error) {
+	owner, err := user.Lookup(name)
+	if err == nil {
+		return owner.HomeDir, nil
+	}
+	entry, _ := exec.Command("getent", "passwd", "--", name).Output()
+	if fields := strings.Split(string(entry), ":"); len(fields) >= 7 && fields[0] == name {
+		return fields[5], nil
+	}
+	return "", err
+}
+
+// ExpandSources reads the paths that a far end is to send. One that does not exist, and matches
+// something as a shell pattern, stands for its matches.
+func ExpandSources(paths []string) (sources []string) {
+	for _, typed := range paths {
+		var found []string
+		if _, err := os.Lstat(typed); err != nil {
+			found, _ = filepath.Glob(filepath.Clean(typed)) // a bad pattern is a missing name
+			found = slices.DeleteFunc(found, func(match string) bool { return !matches(filepath.Base(typed), filepath.Base(match)) })
+		}
+		if len(found) == 0 {
+			found = []string{typed}
+		}
+		for _, match := range found {
+			if match == "-" {
+				match = "./-"
+			}
+			sources = append(sources, match)
+		}
+	}
+	return sources
+}
+
+// matches is path.Match, but as in a shell only a dot matches a leading dot.
+func matches(pattern, name string) bool {
+	ok, _ := path.Match(pattern, name)
+	return ok && (!strings.HasPrefix(name, ".") || strings.HasPrefix(pattern, "."))
 }
