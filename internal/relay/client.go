@@ -65,22 +65,22 @@ func (r *Room) Attend(ctx context.Context, serve func(net.Conn)) error {
 	defer context.AfterFunc(ctx, func() { r.conn.Close() })()
 	answering := make(chan struct{}, maxCircuits)
 	for {
-		var news ticket
-		_ = r.conn.SetDeadline(time.Now().Add(deadSilence))
-		if _, err := io.ReadFull(r.conn, news[:]); err != nil {
+		var message ticket
+		_ = r.conn.SetDeadline(time.Now().Add(maxSilence))
+		if _, err := io.ReadFull(r.conn, message[:]); err != nil {
 			return fmt.Errorf("lost the relay %s: %w", r.client.Address, err)
 		}
-		if news == idleTicket {
+		if message == idleTicket {
 			return ErrIdle
 		}
 		_, _ = r.conn.Write([]byte{0}) // the next read fails too
-		if news == heartbeatTicket {
+		if message == heartbeatTicket {
 			continue
 		}
 		answering <- struct{}{}
 		go func() {
 			defer func() { <-answering }()
-			if conn, err := r.client.request(ctx, "answer/"+hex.EncodeToString(news[:]), http.StatusSwitchingProtocols); err == nil {
+			if conn, err := r.client.request(ctx, "answer/"+hex.EncodeToString(message[:]), http.StatusSwitchingProtocols); err == nil {
 				serve(conn)
 			}
 		}()

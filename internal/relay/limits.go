@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// Clients share allowances by hash, which bounds the memory that they take.
+	// Clients share limiters by hash, which bounds the memory that they take.
 	allowanceCount = 4096
 	burstSeconds   = 60
 )
@@ -40,14 +40,14 @@ func (l Limits) Check() error {
 	return nil
 }
 
-// allowances are what opening rooms and being refused draw on. Lanes are free.
-type allowances struct {
+// requestLimits limit how often a client may open a room or be refused. Lanes do not count.
+type requestLimits struct {
 	seed     maphash.Seed
 	limiters [allowanceCount]*rate.Limiter
 }
 
-func newAllowances(perSecond int) *allowances {
-	a := &allowances{seed: maphash.MakeSeed()}
+func newRequestLimits(perSecond int) *requestLimits {
+	a := &requestLimits{seed: maphash.MakeSeed()}
 	for i := range a.limiters {
 		a.limiters[i] = rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond)
 	}
@@ -55,15 +55,15 @@ func newAllowances(perSecond int) *allowances {
 }
 
 // of takes an IPv6 network for one client, since each host has a whole one.
-func (a *allowances) of(r *http.Request) *rate.Limiter {
+func (a *requestLimits) of(r *http.Request) *rate.Limiter {
 	from, _ := netip.ParseAddrPort(r.RemoteAddr)
 	network, _ := from.Addr().Prefix(min(64, from.Addr().BitLen()))
 	return a.limiters[maphash.Comparable(a.seed, network)%allowanceCount]
 }
 
-// A lobby holds the connections that are in no room yet. The oldest makes
-// room, so idle ones cannot keep clients out.
-type lobby struct {
+// pendingConns holds the connections that are in no room yet. The oldest is
+// dropped, so idle ones cannot keep clients out.
+type pendingConns struct {
 	size int
 
 	mu     sync.Mutex
@@ -71,9 +71,11 @@ type lobby struct {
 	places map[net.Conn]*list.Element
 }
 
-func newLobby(size int) *lobby { return &lobby{size: size, places: map[net.Conn]*list.Element{}} }
+func newPendingConns(size int) *pendingConns {
+	return &pendingConns{size: size, places: map[net.Conn]*list.Element{}}
+}
 
-func (l *lobby) track(conn net.Conn, state http.ConnState) {
+func (l *pendingConns) track(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch state {

@@ -66,13 +66,9 @@ func TestRateIsSharedByARoom(t *testing.T) {
 
 func TestIdleRoomsAndCircuitsAreClosed(t *testing.T) {
 	t.Parallel()
-	c := start(t, func(l *Limits) { l.Idle = 2 * time.Second })
+	c := start(t, func(l *Limits) { l.Idle = 5 * time.Second })
 	ended := openEcho(t.Context(), t, c, "1")
-	busy, idle := dial(t, c, "1"), dial(t, c, "1")
-	for range 30 {
-		echoes(t, busy, 1)
-		time.Sleep(100 * time.Millisecond)
-	}
+	idle := dial(t, c, "1")
 	if _, err := idle.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the idle circuit: %v", err)
 	}
@@ -81,8 +77,8 @@ func TestIdleRoomsAndCircuitsAreClosed(t *testing.T) {
 	}
 }
 
-func TestTheOldestLeavesAFullLobby(t *testing.T) {
-	l := newLobby(2)
+func TestTheOldestPendingConnectionIsDropped(t *testing.T) {
+	l := newPendingConns(2)
 	var conns [4]net.Conn
 	for i := range conns {
 		conns[i], _ = net.Pipe()

@@ -55,17 +55,17 @@ func (s *server) open(w http.ResponseWriter, r *http.Request, number string) int
 	}
 	defer s.remove(number, rm)
 	defer cancel()
-	s.allowances.of(r).Allow()
+	s.requestLimits.of(r).Allow()
 	if owner, err := upgrade(w); err == nil {
 		defer owner.Close()
 		go func() {
 			defer cancel()
 			for echo := make([]byte, 1); err == nil; {
-				_ = owner.SetDeadline(time.Now().Add(deadSilence))
+				_ = owner.SetDeadline(time.Now().Add(maxSilence))
 				_, err = owner.Read(echo)
 			}
 		}()
-		s.attend(rm, owner)
+		s.forwardCalls(rm, owner)
 	}
 	return 0
 }
@@ -100,21 +100,21 @@ func (s *server) remove(number string, rm *room) {
 	s.mu.Unlock()
 }
 
-// attend passes calls to the owner until the room ends or falls idle.
-func (s *server) attend(rm *room, owner net.Conn) {
+// forwardCalls passes calls to the owner until the room ends or falls idle.
+func (s *server) forwardCalls(rm *room, owner net.Conn) {
 	for {
-		news := heartbeatTicket
+		message := heartbeatTicket
 		select {
 		case <-rm.ctx.Done():
 			return
-		case news = <-rm.tickets:
+		case message = <-rm.tickets:
 			rm.activity.touch()
 		case <-time.After(min(heartbeatPeriod, s.Idle-rm.activity.idle())):
 			if rm.activity.idle() >= s.Idle {
-				news = idleTicket
+				message = idleTicket
 			}
 		}
-		if _, err := owner.Write(news[:]); err != nil || news == idleTicket {
+		if _, err := owner.Write(message[:]); err != nil || message == idleTicket {
 			return
 		}
 	}
@@ -154,7 +154,7 @@ func (s *server) call(w http.ResponseWriter, r *http.Request, number string) int
 	default:
 		return http.StatusServiceUnavailable
 	}
-	owner := s.ring(rm)
+	owner := s.callOwner(rm)
 	if owner == nil {
 		return http.StatusGatewayTimeout
 	}
@@ -165,8 +165,8 @@ func (s *server) call(w http.ResponseWriter, r *http.Request, number string) int
 	return 0
 }
 
-// ring returns the connection with which the owner answers, or nil.
-func (s *server) ring(rm *room) net.Conn {
+// callOwner returns the connection with which the owner answers, or nil.
+func (s *server) callOwner(rm *room) net.Conn {
 	ctx, cancel := context.WithTimeout(rm.ctx, requestTimeout/2)
 	defer cancel()
 	var t ticket

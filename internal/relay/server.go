@@ -18,13 +18,13 @@ import (
 const (
 	maxNumberLength = 18
 	maxRequestSize  = 4096
-	minLobby        = 4096
+	minPending      = 4096
 )
 
 type server struct {
 	Limits
-	metrics    metrics
-	allowances *allowances
+	metrics       metrics
+	requestLimits *requestLimits
 
 	mu       sync.Mutex
 	rooms    map[string]*room
@@ -37,7 +37,7 @@ type challengeKey struct{}
 
 // Listen opens one port for both TCP and UDP. Port 0 takes any free one.
 func Listen(host string, port uint16) (tcp net.Listener, udp *net.UDPConn, err error) {
-	// A free TCP port may have a UDP twin that is taken.
+	// A free TCP port may be taken for UDP.
 	for range 8 {
 		if tcp, err = net.Listen("tcp", hostport.Join(host, port)); err != nil {
 			break
@@ -53,7 +53,7 @@ func Listen(host string, port uint16) (tcp net.Listener, udp *net.UDPConn, err e
 // Serve runs a relay until ctx ends, and closes the sockets.
 func Serve(ctx context.Context, tcp net.Listener, udp *net.UDPConn, limits Limits) error {
 	defer udp.Close()
-	s := &server{Limits: limits, allowances: newAllowances(limits.RequestRate), rooms: map[string]*room{}, calls: map[ticket]call{}, opened: make(chan struct{})}
+	s := &server{Limits: limits, requestLimits: newRequestLimits(limits.RequestRate), rooms: map[string]*room{}, calls: map[ticket]call{}, opened: make(chan struct{})}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /metrics", s.writeMetrics)
@@ -63,7 +63,7 @@ func Serve(ctx context.Context, tcp net.Listener, udp *net.UDPConn, limits Limit
 	mux.HandleFunc("GET /v1/answer/{ticket}", s.answer)
 	web := &http.Server{
 		Handler: mux, MaxHeaderBytes: maxRequestSize, ReadTimeout: requestTimeout, WriteTimeout: requestTimeout,
-		ConnState:   newLobby(max(minLobby, limits.Rooms)).track,
+		ConnState:   newPendingConns(max(minPending, limits.Rooms)).track,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
 			return context.WithValue(ctx, challengeKey{}, rand.Text())
@@ -84,7 +84,7 @@ func (s *server) guard(handle func(w http.ResponseWriter, r *http.Request, numbe
 		challenge, number := r.Context().Value(challengeKey{}).(string), r.PathValue("number")
 		var status int
 		switch given := r.Header.Get("Authorization"); {
-		case s.allowances.of(r).Tokens() < 1:
+		case s.requestLimits.of(r).Tokens() < 1:
 			status = http.StatusTooManyRequests
 		case s.Token != "" && given == "":
 			w.Header().Set(challengeHeader, challenge)
@@ -98,7 +98,7 @@ func (s *server) guard(handle func(w http.ResponseWriter, r *http.Request, numbe
 			status = handle(w, r, number)
 		}
 		if status != 0 {
-			s.allowances.of(r).Allow()
+			s.requestLimits.of(r).Allow()
 			s.metrics.refuse(status)
 			w.WriteHeader(status)
 		}

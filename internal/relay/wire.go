@@ -18,7 +18,7 @@ const (
 	requestTimeout  = 10 * time.Second
 	lookTime        = 2 * time.Second // how long a look waits for a room to open
 	heartbeatPeriod = 5 * time.Second
-	deadSilence     = 20 * time.Second
+	maxSilence      = 20 * time.Second
 
 	// A question about an outside address is no shorter than its answer, so
 	// that a forged sender gains nothing.
@@ -30,7 +30,7 @@ const (
 // A ticket names one call. The relay sends it to the room's owner, who answers it.
 type ticket [16]byte
 
-// These two are news about the room itself.
+// These two report on the room itself.
 var (
 	heartbeatTicket = ticket{}
 	idleTicket      = ticket{15: 1}

@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/warp/warp/internal/wait"
 )
 
 const (
@@ -49,7 +51,7 @@ func Announce(number string, bound netip.AddrPort) (stop func(), err error) {
 				groups.join(interfaces(serves))
 			case <-asked:
 				groups.send(func(ips []netip.Addr) []byte { return answer(number, bound.Port(), ips) })
-				time.Sleep(answerGap)
+				_ = wait.Sleep(ctx, answerGap)
 			}
 		}
 	}()

@@ -71,9 +71,9 @@ func Read(ctx context.Context, census *source.Census) (bytesPerSecond int64, con
 	return rate(read, time.Since(start)), content
 }
 
-// Write writes and flushes files in dir, which hold at most room bytes and are
+// Write writes and flushes files in dir, which hold at most space bytes and are
 // gone afterwards. They double in size until that takes long enough to time.
-func Write(dir string, room int64) (bytesPerSecond int64, err error) {
+func Write(dir string, space int64) (bytesPerSecond int64, err error) {
 	data := make([]byte, protocol.ChunkSize)
 	sample.Random(data, 1)
 	for chunks := int64(1); ; chunks *= 2 {
@@ -99,7 +99,7 @@ func Write(dir string, room int64) (bytesPerSecond int64, err error) {
 				err = errors.Join(err, file.Close(), os.Remove(file.Name()))
 			}
 		}
-		if err != nil || took > diskPeriod/2 || 2*written > room {
+		if err != nil || took > diskPeriod/2 || 2*written > space {
 			return rate(written, took), err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/warp/warp/internal/sample"
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/link"
 )
@@ -91,9 +92,9 @@ func Drain(ctx context.Context, l *link.Link, transport protocol.Transport, task
 		closeAll()
 	})
 	if <-flowing.Done(); received.Load() > 0 {
-		time.Sleep(min(200*time.Millisecond+10*l.RTT, 1500*time.Millisecond))
+		_ = wait.Sleep(ctx, min(200*time.Millisecond+10*l.RTT, 1500*time.Millisecond))
 		start, before := time.Now(), received.Load()
-		time.Sleep(linkPeriod)
+		_ = wait.Sleep(ctx, linkPeriod)
 		bytesPerSecond = rate(received.Load()-before, time.Since(start))
 	}
 	measured()

@@ -30,7 +30,7 @@ type Inbox struct {
 	Received *Tally
 }
 
-type intake struct {
+type laneReader struct {
 	net.Conn
 	tally    *atomic.Int64
 	count    atomic.Uint64
@@ -39,7 +39,7 @@ type intake struct {
 	progress chan struct{} // closed by Drain
 }
 
-func (in *intake) Read(p []byte) (int, error) {
+func (in *laneReader) Read(p []byte) (int, error) {
 	n, err := in.Conn.Read(p)
 	in.count.Add(uint64(n))
 	in.tally.Add(int64(n))
@@ -52,7 +52,7 @@ func (in *intake) Read(p []byte) (int, error) {
 
 // Drain delivers a lane's frames until it fails, and closes it.
 func (b *Inbox) Drain(ctx context.Context, conn net.Conn, transport protocol.Transport) {
-	in := &intake{Conn: conn, tally: &b.Received[transport], progress: make(chan struct{}, 1)}
+	in := &laneReader{Conn: conn, tally: &b.Received[transport], progress: make(chan struct{}, 1)}
 	var receipts sync.WaitGroup
 	receipts.Go(func() { in.sendReceipts(frameTimeout + 8*b.RTT) })
 	for b.receive(ctx, in) == nil { //nolint:revive // the condition does the work
@@ -62,7 +62,7 @@ func (b *Inbox) Drain(ctx context.Context, conn net.Conn, transport protocol.Tra
 	receipts.Wait()
 }
 
-func (b *Inbox) receive(ctx context.Context, in *intake) error {
+func (b *Inbox) receive(ctx context.Context, in *laneReader) error {
 	var header [protocol.FrameHeaderSize]byte
 	if _, err := io.ReadFull(in, header[:]); err != nil {
 		return err
@@ -87,7 +87,7 @@ func (b *Inbox) receive(ctx context.Context, in *intake) error {
 	return b.Deliver(sealed[:size], in.Conn)
 }
 
-func (in *intake) sendReceipts(patience time.Duration) {
+func (in *laneReader) sendReceipts(timeout time.Duration) {
 	defer in.Close()
 	ticker := time.NewTicker(busyPeriod)
 	defer ticker.Stop()
@@ -102,7 +102,7 @@ func (in *intake) sendReceipts(patience time.Duration) {
 			}
 			idle = 0
 		case <-ticker.C:
-			if idle += busyPeriod; idle > patience && in.midFrame.Load() {
+			if idle += busyPeriod; idle > timeout && in.midFrame.Load() {
 				return
 			}
 		}

@@ -25,13 +25,13 @@ type Outbox struct {
 	sent    *Tally
 
 	mu       sync.Mutex
-	room     sync.Cond // Reserve waits on it
-	work     sync.Cond // carriers wait on it
+	space    sync.Cond // Reserve waits on it
+	work     sync.Cond // lanes wait on it
 	reserved int
-	lead     lead
+	prefetch prefetch
 	unacked  map[uint64]*frame
 	queue    []*frame
-	carriers []*carrier
+	lanes    []*laneWriter
 	plan     plan
 	meters   [protocol.TCP + 1]meter
 	closed   bool
@@ -41,7 +41,7 @@ type frame struct {
 	number  uint64
 	sealed  []byte
 	content int64
-	carrier *carrier // nil while it is queued
+	lane    *laneWriter // nil while it is queued
 	writers int
 }
 
@@ -49,7 +49,7 @@ type frame struct {
 // is not 0, adds them to sent, and hands spent buffers to release.
 func NewOutbox(window int, rtt time.Duration, limit int64, release func([]byte), sent *Tally) *Outbox {
 	o := &Outbox{window: window, rtt: rtt, release: release, sent: sent, unacked: map[uint64]*frame{}}
-	o.room.L, o.work.L = &o.mu, &o.mu
+	o.space.L, o.work.L = &o.mu, &o.mu
 	if limit > 0 {
 		// Slices this small keep every lane's receipts coming at any rate.
 		o.limiter = rate.NewLimiter(rate.Limit(limit), int(min(max(limit/64, 1), protocol.MaxFrameSize)))
@@ -61,8 +61,8 @@ func NewOutbox(window int, rtt time.Duration, limit int64, release func([]byte),
 func (o *Outbox) Reserve() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for !o.closed && (o.reserved+len(o.unacked) >= o.window || o.reserved+len(o.queue) >= o.lead.depth(o.plan)) {
-		o.room.Wait()
+	for !o.closed && (o.reserved+len(o.unacked) >= o.window || o.reserved+len(o.queue) >= o.prefetch.depth(o.plan)) {
+		o.space.Wait()
 	}
 	if o.closed {
 		return net.ErrClosed
@@ -76,7 +76,7 @@ func (o *Outbox) Cancel() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.reserved--
-	o.room.Broadcast()
+	o.space.Broadcast()
 }
 
 // Put queues a frame with content bytes in it, and takes over its buffer.
@@ -103,19 +103,19 @@ func (o *Outbox) Ack(number uint64) (content int64, err error) {
 		return 0, fmt.Errorf("%w: acknowledgement of frame %d, which is not in flight", protocol.ErrMalformed, number)
 	}
 	o.forget(f)
-	o.room.Broadcast()
+	o.space.Broadcast()
 	return f.content, nil
 }
 
 func (o *Outbox) forget(f *frame) {
 	delete(o.unacked, f.number)
-	if f.carrier == nil {
+	if f.lane == nil {
 		o.queue = slices.DeleteFunc(o.queue, func(queued *frame) bool { return queued == f })
 	}
-	o.releaseIfSpent(f)
+	o.releaseIfDone(f)
 }
 
-func (o *Outbox) releaseIfSpent(f *frame) {
+func (o *Outbox) releaseIfDone(f *frame) {
 	if f.writers == 0 && o.unacked[f.number] != f {
 		o.release(f.sealed)
 	}
@@ -129,14 +129,14 @@ func (o *Outbox) Close() {
 	for _, f := range o.unacked {
 		o.forget(f)
 	}
-	o.room.Broadcast()
+	o.space.Broadcast()
 	o.work.Broadcast()
 }
 
 var errLaneEnded = errors.New("lane ended")
 
 // take waits for the next frame that c should write.
-func (o *Outbox) take(c *carrier) (*frame, error) {
+func (o *Outbox) take(c *laneWriter) (*frame, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for !o.closed && !c.ended && (len(o.queue) == 0 || !o.inUse(c)) {
@@ -147,44 +147,44 @@ func (o *Outbox) take(c *carrier) (*frame, error) {
 	}
 	f := o.queue[0]
 	o.queue = o.queue[1:]
-	o.lead.taken(o.plan, len(o.queue), o.reserved)
-	f.carrier = c
+	o.prefetch.taken(o.plan, len(o.queue), o.reserved)
+	f.lane = c
 	f.writers++
 	o.meters[c.transport].startWrite()
-	o.room.Broadcast()
+	o.space.Broadcast()
 	return f, nil
 }
 
-func (o *Outbox) written(c *carrier, f *frame) {
+func (o *Outbox) written(c *laneWriter, f *frame) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	f.writers--
 	o.meters[c.transport].endWrite()
-	o.releaseIfSpent(f)
+	o.releaseIfDone(f)
 }
 
 // inUse reports whether the plan wants c to carry frames. While none of the
 // lanes that it wants is open, any will do.
-func (o *Outbox) inUse(c *carrier) bool {
+func (o *Outbox) inUse(c *laneWriter) bool {
 	rank, anyWanted := 0, false
-	for i, other := range o.carriers {
+	for i, other := range o.lanes {
 		anyWanted = anyWanted || o.plan[other.transport] > 0
-		if other.transport == c.transport && i < slices.Index(o.carriers, c) {
+		if other.transport == c.transport && i < slices.Index(o.lanes, c) {
 			rank++
 		}
 	}
 	return rank < o.plan[c.transport] || !anyWanted
 }
 
-// retire puts the frames that c carried first in the queue: any of them may be lost.
-func (o *Outbox) retire(c *carrier) {
+// removeLane puts the frames that c carried first in the queue: any of them may be lost.
+func (o *Outbox) removeLane(c *laneWriter) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	c.ended = true
-	o.carriers = slices.DeleteFunc(o.carriers, func(other *carrier) bool { return other == c })
+	o.lanes = slices.DeleteFunc(o.lanes, func(other *laneWriter) bool { return other == c })
 	for _, f := range o.unacked {
-		if f.carrier == c {
-			f.carrier = nil
+		if f.lane == c {
+			f.lane = nil
 			o.queue = slices.Insert(o.queue, 0, f)
 		}
 	}

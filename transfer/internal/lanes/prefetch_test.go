@@ -6,24 +6,24 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-func TestLeadCoversTheMakingAndNoMore(t *testing.T) {
-	var l lead
+func TestPrefetchCoversTheMakingAndNoMore(t *testing.T) {
+	var l prefetch
 	p := plan{protocol.TCP: 1}
 	// A lane takes a frame in each tick, and a frame takes delay ticks to make.
-	var making []int
+	var preparing []int
 	queued, now := 0, 0
 	for _, delay := range []int{1, 60, 5} {
 		idle := 0
 		for tick := range 2000 {
-			for now++; len(making) > 0 && making[0] <= now; making = making[1:] {
+			for now++; len(preparing) > 0 && preparing[0] <= now; preparing = preparing[1:] {
 				queued++
 			}
-			for len(making)+queued < l.depth(p) {
-				making = append(making, now+delay)
+			for len(preparing)+queued < l.depth(p) {
+				preparing = append(preparing, now+delay)
 			}
 			if queued > 0 {
 				queued--
-				l.taken(p, queued, len(making))
+				l.taken(p, queued, len(preparing))
 			} else if tick >= 1000 {
 				idle++
 			}

@@ -4,16 +4,17 @@ import (
 	"context"
 	"time"
 
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 )
 
 // A round is what the lanes of each transport did during one period.
 type round struct {
-	elapsed   time.Duration
-	queued    bool // packets waited at a bottleneck
-	heldUp    bool // the receiver, not the lanes, held the frames up
-	delivered [protocol.TCP + 1]int64
-	writeTime [protocol.TCP + 1]time.Duration
+	elapsed      time.Duration
+	queued       bool // packets waited at a bottleneck
+	receiverBusy bool // the receiver, not the lanes, held the frames up
+	delivered    [protocol.TCP + 1]int64
+	writeTime    [protocol.TCP + 1]time.Duration
 }
 
 func (r round) rate() float64 {
@@ -30,18 +31,16 @@ func (o *Outbox) measure(ctx context.Context, p plan) (round, error) {
 	o.mu.Lock()
 	o.plan = p
 	o.work.Broadcast()
-	o.room.Broadcast()
+	o.space.Broadcast()
 	o.mu.Unlock()
 	for {
 		start, before := time.Now(), o.Receipts()
 		o.endRound()
-		select {
-		case <-ctx.Done():
-			return round{}, ctx.Err()
-		case <-time.After(25*time.Millisecond + 5*o.rtt):
+		if err := wait.Sleep(ctx, 25*time.Millisecond+5*o.rtt); err != nil {
+			return round{}, err
 		}
 		r, waiting := o.endRound()
-		r.heldUp = o.Receipts().BusySince(before)
+		r.receiverBusy = o.Receipts().BusySince(before)
 		if r.elapsed = time.Since(start); waiting || r.rate() > 0 {
 			return r, nil
 		}
@@ -56,9 +55,9 @@ func (o *Outbox) endRound() (r round, waiting bool) {
 		m.advance()
 		r.delivered[t], r.writeTime[t], m.writeTime = m.delivered.Swap(0), m.writeTime, 0
 	}
-	o.lead.endRound(o.plan, len(o.queue))
+	o.prefetch.endRound(o.plan, len(o.queue))
 	// On a short link, busy processors delay packets as much as a queue does.
-	for _, c := range o.carriers {
+	for _, c := range o.lanes {
 		r.queued = r.queued || o.rtt >= longLink && o.inUse(c) && c.conn.QueueDelay() > max(o.rtt/6, longLink)
 	}
 	return r, len(o.unacked) > 0

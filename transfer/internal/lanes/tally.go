@@ -1,7 +1,6 @@
 package lanes
 
 import (
-	"fmt"
 	"sync/atomic"
 
 	"github.com/warp/warp/protocol"
@@ -15,16 +14,14 @@ func (t *Tally) Total() int64 {
 	return t[protocol.QUIC].Load() + t[protocol.TCP].Load()
 }
 
-// String names the transports that were used, and is empty if none was.
+// String names the transport that carried the most, and is empty if none was used.
 func (t *Tally) String() string {
 	switch quic, total := t[protocol.QUIC].Load(), t.Total(); {
 	case total == 0:
 		return ""
-	case quic == total:
+	case 2*quic > total:
 		return "QUIC"
-	case quic == 0:
-		return "TCP"
 	default:
-		return fmt.Sprintf("%d%% QUIC, %d%% TCP", 100*quic/total, 100-100*quic/total)
+		return "TCP"
 	}
 }

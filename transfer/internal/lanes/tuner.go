@@ -11,15 +11,15 @@ import (
 const (
 	maxAutoLanes  = 16
 	longLink      = 10 * time.Millisecond
-	firstRest     = 16 // rounds; it doubles each time, as trials cost a little
-	shortRest     = 2  // the first on a short link, where they cost next to nothing
-	longestRest   = 1024
-	worthALane    = 1.1 // the gain in rate for which lanes are added
-	worthSwitch   = 1.2 // the gain in a lane's speed for which the transport is changed
-	outclassed    = 3   // the lead in a lane's speed at which TCP needs no further trials
+	firstHold     = 16 // rounds; it doubles each time, as trials cost a little
+	shortHold     = 2  // the first on a short link, where they cost next to nothing
+	longestHold   = 1024
+	minLaneGain   = 1.1 // the gain in rate for which lanes are added
+	minSwitchGain = 1.2 // the gain in a lane's speed for which the transport is changed
+	tcpWinsRatio  = 3   // the advantage in a lane's speed at which TCP needs no further trials
 	slowStart     = 1.3 // the gain from round to round of lanes that are still speeding up
 	laneSaturated = 0.7 // the share of its time that a full lane spends writing
-	heldBack      = 0.6 // the share of the link's rate below which loss is holding the lanes back
+	lossThreshold = 0.6 // the share of the link's rate below which loss is holding the lanes back
 )
 
 // A plan says how many lanes of each transport carry frames.
@@ -35,7 +35,7 @@ type tuner struct {
 	limit     float64
 	transport protocol.Transport
 	count     int
-	most      int
+	maxCount  int
 	lastRate  float64
 	linkRate  float64 // the most that two rounds in a row have reached, since the last trial began
 	quicSpeed float64 // of a lane, when the transports were last compared
@@ -54,8 +54,8 @@ func (t *tuner) saturated(r round) bool {
 	return r.writeTime[t.transport].Seconds() > laneSaturated*r.elapsed.Seconds()*float64(t.count)
 }
 
-// observe is try, and learns what the link can carry. Lanes that have not yet lost a
-// packet show that, even where loss later holds them far below it.
+// observe calls try and records the peak rate. New lanes reach it before their first
+// lost packet, even where loss later keeps them far below it.
 func (t *tuner) observe(p plan) (round, error) {
 	r, err := t.try(p)
 	if err == nil && !t.short { // on a short link, the rate follows the processors' load
@@ -64,8 +64,8 @@ func (t *tuner) observe(p plan) (round, error) {
 	return r, err
 }
 
-// settle is observe after a round in which new lanes connect and speed up.
-func (t *tuner) settle(p plan) (round, error) {
+// warmUp discards a round, in which new lanes connect and speed up, and measures the next.
+func (t *tuner) warmUp(p plan) (round, error) {
 	if _, err := t.observe(p); err != nil {
 		return round{}, err
 	}
@@ -73,12 +73,12 @@ func (t *tuner) settle(p plan) (round, error) {
 }
 
 func (t *tuner) run() error {
-	least := firstRest
+	least := firstHold
 	if t.short {
-		least = shortRest
+		least = shortHold
 	}
-	for rest := 1; ; rest = min(max(2*rest, least), longestRest) {
-		r, full, err := t.rest(rest)
+	for hold := 1; ; hold = min(max(2*hold, least), longestHold) {
+		r, full, err := t.hold(hold)
 		if err == nil && full {
 			continue // a trial would gain nothing, and cost the lanes their windows
 		}
@@ -86,7 +86,7 @@ func (t *tuner) run() error {
 		if err == nil && t.allowed == protocol.QUIC|protocol.TCP && !t.tcpHasWon(r) {
 			r, err = t.compareTransports(r)
 		} else if err == nil && !t.short {
-			r, err = t.settle(t.current()) // slow start may only have paused
+			r, err = t.warmUp(t.current()) // slow start may only have paused
 		}
 		count := t.count
 		if err == nil && !t.fixed {
@@ -96,21 +96,21 @@ func (t *tuner) run() error {
 			return err
 		}
 		if t.short && t.count > count {
-			rest = 0 // the ends may still be speeding up, as when a GPU joins
+			hold = 0 // the ends may still be speeding up, as when a GPU joins
 		}
 	}
 }
 
-// rest keeps the plan for some rounds, and then for as long as the rate still
-// rises. It reports whether the link, or the rate limit, was reached meanwhile,
-// and ends early if the lanes fall far behind a link that they had filled.
-func (t *tuner) rest(rounds int) (last round, full bool, err error) {
+// hold keeps the plan for some rounds, and then for as long as the rate still
+// rises. It reports whether the link's capacity or the rate limit was reached meanwhile.
+// It ends early, to probe again, if packet loss cuts throughput below 60% of its peak.
+func (t *tuner) hold(rounds int) (last round, full bool, err error) {
 	for rising := true; rounds > 0 || rising; rounds-- {
 		r, err := t.observe(t.current())
 		if err != nil || r.rate() == 0 { // the transport may be blocked
 			return r, false, err
 		}
-		if last.elapsed > 0 && t.saturated(r) && max(r.rate(), last.rate()) < heldBack*t.linkRate {
+		if last.elapsed > 0 && t.saturated(r) && max(r.rate(), last.rate()) < lossThreshold*t.linkRate {
 			return r, false, nil
 		}
 		full = full || r.queued || t.limit > 0 && r.rate() > 0.8*t.limit
@@ -119,35 +119,35 @@ func (t *tuner) rest(rounds int) (last round, full bool, err error) {
 	return last, full, nil
 }
 
-// tcpHasWon spares a short, fast link the QUIC trials, which would take the cores from TCP.
+// tcpHasWon skips the QUIC trials on a short, fast link, where they would take the cores from TCP.
 func (t *tuner) tcpHasWon(r round) bool {
-	return t.short && t.transport == protocol.TCP && r.speed(protocol.TCP) > outclassed*t.quicSpeed
+	return t.short && t.transport == protocol.TCP && r.speed(protocol.TCP) > tcpWinsRatio*t.quicSpeed
 }
 
 // compareTransports runs both side by side, which never leaves the link idle. A
 // transport that only takes the other's share of a full link is no better. It
 // returns a round of the one that it keeps.
 func (t *tuner) compareTransports(before round) (round, error) {
-	r, err := t.settle(plan{protocol.QUIC: t.count, protocol.TCP: t.count})
+	r, err := t.warmUp(plan{protocol.QUIC: t.count, protocol.TCP: t.count})
 	if err != nil {
 		return r, err
 	}
 	t.quicSpeed = r.speed(protocol.QUIC)
 	other := t.allowed &^ t.transport
-	if r.speed(other) > worthSwitch*r.speed(t.transport) && (!t.saturated(before) || r.rate() > worthALane*before.rate()) {
+	if r.speed(other) > minSwitchGain*r.speed(t.transport) && (!t.saturated(before) || r.rate() > minLaneGain*before.rate()) {
 		t.transport = other
 	}
-	return t.settle(t.current())
+	return t.warmUp(t.current())
 }
 
 // addLanes doubles the lanes for as long as they are full and the rate rises. It takes
 // the last ones back if they only share a full link; lanes with time to spare cost nothing.
 func (t *tuner) addLanes(before round) (err error) {
-	for err == nil && t.count < t.most && t.saturated(before) && !before.heldUp {
+	for err == nil && t.count < t.maxCount && t.saturated(before) && !before.receiverBusy {
 		count := t.count
-		t.count = min(2*count, t.most)
+		t.count = min(2*count, t.maxCount)
 		var after round
-		if after, err = t.settle(t.current()); t.saturated(after) && after.rate() <= worthALane*before.rate() {
+		if after, err = t.warmUp(t.current()); t.saturated(after) && after.rate() <= minLaneGain*before.rate() {
 			t.count = count
 			break
 		}
@@ -156,9 +156,9 @@ func (t *tuner) addLanes(before round) (err error) {
 	return err
 }
 
-// mostLanes bounds the trials. On a short link lanes only spread work over the cores,
+// maxLanes bounds the trials. On a short link lanes only spread work over the cores,
 // and further ones, which noise would add in time, hold memory for nothing.
-func mostLanes(rtt time.Duration, cores int) int {
+func maxLanes(rtt time.Duration, cores int) int {
 	if rtt >= longLink {
 		return maxAutoLanes
 	}
@@ -168,7 +168,7 @@ func mostLanes(rtt time.Duration, cores int) int {
 // Tune chooses the lanes until ctx ends. It asks for them through want. A count
 // of 0 leaves the number to it.
 func (o *Outbox) Tune(ctx context.Context, allowed protocol.Transport, count int, want func(protocol.Transport, int)) {
-	t := tuner{allowed: allowed, fixed: count > 0, short: o.rtt < longLink, count: count, most: mostLanes(o.rtt, runtime.GOMAXPROCS(0)), transport: protocol.QUIC}
+	t := tuner{allowed: allowed, fixed: count > 0, short: o.rtt < longLink, count: count, maxCount: maxLanes(o.rtt, runtime.GOMAXPROCS(0)), transport: protocol.QUIC}
 	if allowed&protocol.QUIC == 0 {
 		t.transport = protocol.TCP
 	}

@@ -48,7 +48,7 @@ func TestTunerFindsTheBestPlan(t *testing.T) {
 	}{
 		"a slow link stays on one QUIC lane":  {tuner{allowed: both}, 300, 3000, 10, plan{protocol.QUIC: 1}},
 		"a fast link moves to TCP":            {tuner{allowed: both}, 300, 3000, 12000, plan{protocol.TCP: 4}},
-		"a short link gets a lane a core":     {tuner{allowed: both, most: mostLanes(0, 2)}, 300, 3000, 12000, plan{protocol.TCP: 2}},
+		"a short link gets a lane a core":     {tuner{allowed: both, maxCount: maxLanes(0, 2)}, 300, 3000, 12000, plan{protocol.TCP: 2}},
 		"a lossy link gets many lanes":        {tuner{allowed: both}, 1, 1, 25, plan{protocol.QUIC: 16}},
 		"blocked TCP is never chosen":         {tuner{allowed: both}, 300, 0, 1000, plan{protocol.QUIC: 4}},
 		"blocked QUIC is left":                {tuner{allowed: both}, 0, 100, 100, plan{protocol.TCP: 1}},
@@ -57,7 +57,7 @@ func TestTunerFindsTheBestPlan(t *testing.T) {
 		"a rate limit leaves nothing to gain": {tuner{allowed: both, limit: 100}, 300, 3000, 100, plan{protocol.QUIC: 1}},
 	} {
 		tuner, rounds := c.tuner, 0
-		tuner.transport, tuner.count, tuner.most = protocol.QUIC, 1, cmp.Or(tuner.most, mostLanes(longLink, 2))
+		tuner.transport, tuner.count, tuner.maxCount = protocol.QUIC, 1, cmp.Or(tuner.maxCount, maxLanes(longLink, 2))
 		var last plan
 		tuner.try = func(p plan) (round, error) {
 			if rounds++; rounds > 100 && p == last {
@@ -67,13 +67,13 @@ func TestTunerFindsTheBestPlan(t *testing.T) {
 			// Lanes share a full link evenly, up to what each can carry.
 			r, left, open := round{elapsed: time.Second}, c.link, p.lanes()
 			order := []protocol.Transport{protocol.QUIC, protocol.TCP}
-			most := map[protocol.Transport]float64{protocol.QUIC: c.quic, protocol.TCP: c.tcp}
+			maxCount := map[protocol.Transport]float64{protocol.QUIC: c.quic, protocol.TCP: c.tcp}
 			if c.tcp < c.quic {
 				order[0], order[1] = order[1], order[0]
 			}
 			for _, transport := range order {
 				if p[transport] > 0 {
-					carried := min(most[transport], left/float64(open)) * float64(p[transport])
+					carried := min(maxCount[transport], left/float64(open)) * float64(p[transport])
 					r.delivered[transport], r.writeTime[transport] = int64(carried), time.Duration(p[transport])*time.Second
 					left, open = left-carried, open-p[transport]
 				}
@@ -88,18 +88,18 @@ func TestTunerFindsTheBestPlan(t *testing.T) {
 
 // onShortLink runs a tuner for 200 rounds between ends that can move ends(round) bytes in each.
 // A QUIC lane can carry 300, and a TCP lane 2000.
-func onShortLink(ends func(round int) float64, heldUp bool) (plans []plan) {
-	tuner := tuner{allowed: protocol.QUIC | protocol.TCP, short: true, transport: protocol.QUIC, count: 1, most: 16}
+func onShortLink(ends func(round int) float64, receiverBusy bool) (plans []plan) {
+	tuner := tuner{allowed: protocol.QUIC | protocol.TCP, short: true, transport: protocol.QUIC, count: 1, maxCount: 16}
 	tuner.try = func(p plan) (round, error) {
 		if plans = append(plans, p); len(plans) == 200 {
 			return round{}, io.EOF
 		}
 		r := round{elapsed: time.Second}
 		use := min(1, ends(len(plans))/float64(300*p[protocol.QUIC]+2000*p[protocol.TCP]))
-		r.heldUp = heldUp && use < 1
+		r.receiverBusy = receiverBusy && use < 1
 		for transport, speed := range map[protocol.Transport]float64{protocol.QUIC: 300, protocol.TCP: 2000} {
 			r.delivered[transport] = int64(use * speed * float64(p[transport]))
-			if r.writeTime[transport] = time.Duration(p[transport]) * time.Second; !heldUp {
+			if r.writeTime[transport] = time.Duration(p[transport]) * time.Second; !receiverBusy {
 				r.writeTime[transport] = time.Duration(use * float64(r.writeTime[transport]))
 			}
 		}
@@ -128,7 +128,7 @@ func TestTunerAddsNoLanesForABusyReceiver(t *testing.T) {
 }
 
 func TestTunerAddsLanesOnceLossHasWornTheFirstOnesDown(t *testing.T) {
-	tuner, rounds := tuner{allowed: protocol.TCP, transport: protocol.TCP, count: 8, most: 16}, 0
+	tuner, rounds := tuner{allowed: protocol.TCP, transport: protocol.TCP, count: 8, maxCount: 16}, 0
 	tuner.try = func(p plan) (round, error) {
 		if rounds++; rounds > 14 {
 			return round{}, io.EOF

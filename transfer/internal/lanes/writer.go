@@ -23,11 +23,11 @@ const (
 // stallTimeout, and a few round trips, is how long a lane may owe a receipt.
 const stallTimeout = 2 * time.Second
 
-// A lane runs this far ahead of its receipts, and a round trip at topRate further.
-// More would only go cold in the receiver's socket, and be sent twice after a cut.
+// A lane may have this many bytes without a receipt, plus a round trip's worth at topRate.
+// More would only drop out of the cache in the receiver's socket, and be sent twice after a cut.
 const (
-	leastAhead = 3 << 20
-	topRate    = 2e9
+	minUnconfirmed = 3 << 20
+	topRate        = 2e9
 )
 
 // A Lane is a byte stream to the receiver.
@@ -37,7 +37,7 @@ type Lane interface {
 	QueueDelay() time.Duration
 }
 
-type carrier struct {
+type laneWriter struct {
 	conn      Lane
 	transport protocol.Transport
 	ended     bool // guarded by the outbox
@@ -50,9 +50,9 @@ type carrier struct {
 // Carry writes frames to a lane until it dies or stalls, or the outbox is
 // closed. It closes the lane.
 func (o *Outbox) Carry(ctx context.Context, conn Lane, transport protocol.Transport) {
-	c := &carrier{conn: conn, transport: transport, receipted: make(chan struct{}, 1)}
+	c := &laneWriter{conn: conn, transport: transport, receipted: make(chan struct{}, 1)}
 	o.mu.Lock()
-	o.carriers = append(o.carriers, c)
+	o.lanes = append(o.lanes, c)
 	o.mu.Unlock()
 
 	var writer sync.WaitGroup
@@ -73,11 +73,11 @@ func (o *Outbox) Carry(ctx context.Context, conn Lane, transport protocol.Transp
 	})
 	o.readReceipts(c)
 	conn.Close()
-	o.retire(c)
+	o.removeLane(c)
 }
 
-func (o *Outbox) write(ctx context.Context, c *carrier, sealed []byte) error {
-	for c.ahead() > leastAhead+uint64(topRate*o.rtt.Seconds()) {
+func (o *Outbox) write(ctx context.Context, c *laneWriter, sealed []byte) error {
+	for c.unconfirmed() > minUnconfirmed+uint64(topRate*o.rtt.Seconds()) {
 		if _, open := <-c.receipted; !open {
 			return errLaneEnded
 		}
@@ -107,13 +107,13 @@ func (o *Outbox) write(ctx context.Context, c *carrier, sealed []byte) error {
 	return nil
 }
 
-func (c *carrier) ahead() uint64 {
+func (c *laneWriter) unconfirmed() uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.written - c.received
 }
 
-func (o *Outbox) awaitReceipt(c *carrier, owed bool) {
+func (o *Outbox) awaitReceipt(c *laneWriter, owed bool) {
 	var deadline time.Time
 	if owed {
 		deadline = time.Now().Add(stallTimeout + 8*o.rtt)
@@ -121,7 +121,7 @@ func (o *Outbox) awaitReceipt(c *carrier, owed bool) {
 	_ = c.conn.SetReadDeadline(deadline) // a closed lane fails its read anyway
 }
 
-func (o *Outbox) readReceipts(c *carrier) {
+func (o *Outbox) readReceipts(c *laneWriter) {
 	defer close(c.receipted)
 	meter := &o.meters[c.transport]
 	var buffer [receiptSize]byte
@@ -132,7 +132,7 @@ func (o *Outbox) readReceipts(c *carrier) {
 		receipt := binary.LittleEndian.Uint64(buffer[:])
 		count := receipt &^ receiptBusy
 		c.mu.Lock()
-		news, possible := count-c.received, count >= c.received && count <= c.written
+		added, possible := count-c.received, count >= c.received && count <= c.written
 		c.received = count
 		o.awaitReceipt(c, c.received < c.written)
 		c.mu.Unlock()
@@ -143,7 +143,7 @@ func (o *Outbox) readReceipts(c *carrier) {
 		case c.receipted <- struct{}{}:
 		default:
 		}
-		meter.delivered.Add(int64(news))
+		meter.delivered.Add(int64(added))
 		meter.receipts.Add(1)
 		if receipt&receiptBusy != 0 {
 			meter.busyReceipts.Add(1)
