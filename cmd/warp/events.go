@@ -35,11 +35,13 @@ type fileEvent struct {
 	Status     string `json:"status"`
 	Lossy      bool   `json:"lossy"`
 	Reason     string `json:"reason,omitempty"`
+	Change     string `json:"change,omitempty"`
+	DryRun     bool   `json:"dry_run,omitempty"`
 }
 
 func newFileEvent(f transfer.File) fileEvent {
-	event := fileEvent{Event: "file", Path: f.Path, Size: f.Size, Status: f.Status, Lossy: f.Lossy, Reason: f.Reason}
-	if f.Arrived() {
+	event := fileEvent{Event: "file", Path: f.Path, Size: f.Size, Status: f.Status, Lossy: f.Lossy, Reason: f.Reason, Change: f.Change, DryRun: f.DryRun}
+	if f.Arrived() && f.BLAKE3 != [32]byte{} {
 		event.BLAKE3 = hex.EncodeToString(f.BLAKE3[:])
 	}
 	if !utf8.ValidString(f.Path) {
@@ -59,10 +61,21 @@ type doneEvent struct {
 	LeftOut     int64   `json:"left_out"`
 	Path        string  `json:"path"`
 	Bottleneck  string  `json:"bottleneck"`
+	MovedBytes  int64   `json:"moved_bytes"`
+	Added       int64   `json:"added"`
+	Updated     int64   `json:"updated"`
+	Renamed     int64   `json:"renamed"`
+	Deleted     int64   `json:"deleted"`
+	Unchanged   int64   `json:"unchanged"`
+	DryRun      bool    `json:"dry_run,omitempty"`
 }
 
 func newDoneEvent(s transfer.Summary) doneEvent {
-	return doneEvent{"done", s.Files, s.Bytes, s.WireBytes, s.ReusedBytes, s.GPUBytes, s.Elapsed.Seconds(), s.LeftOut, s.Path, s.Bottleneck}
+	return doneEvent{
+		Event: "done", Files: s.Files, Bytes: s.Bytes, WireBytes: s.WireBytes, ReusedBytes: s.ReusedBytes, GPUBytes: s.GPUBytes,
+		Seconds: s.Elapsed.Seconds(), LeftOut: s.LeftOut, Path: s.Path, Bottleneck: s.Bottleneck, MovedBytes: s.MovedBytes,
+		Added: s.Added, Updated: s.Updated, Renamed: s.Renamed, Deleted: s.Deleted, Unchanged: s.Unchanged, DryRun: s.DryRun,
+	}
 }
 
 type messageEvent struct {

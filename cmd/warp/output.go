@@ -123,10 +123,11 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	options.SlideArrived = func(s transfer.Slide) { o.slideSummary(s.Path, s.Info) }
 	options.File = func(file transfer.File) {
 		o.emit(newFileEvent(file))
-		if file.Arrived() {
-			sums.add(file)
-		} else {
+		switch {
+		case file.LeftOut():
 			o.println(fmt.Sprintf("warp: left out %s: %s", printable(file.Path), printable(file.Reason)))
+		case file.Arrived():
+			sums.add(file)
 		}
 	}
 	summary, err := run()

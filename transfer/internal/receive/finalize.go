@@ -63,8 +63,8 @@ func (f *finalizer) finalize(e *entry) error {
 	if slide, ok := e.kind.(*slide); !ok || !slide.reportedElsewhere(o) {
 		f.session.Record(o)
 	}
-	sendResult := func() { f.session.Link.Send(&protocol.Result{Entry: e.id, Status: o.Status, Reason: o.Reason}) }
-	for _, hardlink := range f.entries.remove(e, o, sendResult) {
+	result := &protocol.Result{Entry: e.id, Status: o.Status, Reason: o.Reason, Change: o.Change}
+	for _, hardlink := range f.entries.remove(e, o, func() { f.session.Link.Send(result) }) {
 		f.release(hardlink)
 	}
 	if !o.Status.Arrived() {

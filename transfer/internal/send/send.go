@@ -95,7 +95,7 @@ func (s *sender) finalize(m *protocol.Result) error {
 	if err != nil {
 		return err
 	}
-	err = e.kind.finalize(session.Outcome{Path: e.source.Path, Kind: e.source.Kind, Size: e.source.Size, Status: m.Status, Reason: m.Reason})
+	err = e.kind.finalize(session.Outcome{Path: e.source.Path, Kind: e.source.Kind, Size: e.source.Size, Status: m.Status, Change: m.Change, Reason: m.Reason})
 	if err != nil {
 		return err
 	}

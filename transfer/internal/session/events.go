@@ -28,10 +28,22 @@ type Progress struct {
 type File struct {
 	Path   string // below the destination, with slashes; any bytes but zero
 	Size   int64
-	BLAKE3 [32]byte // set if it arrived
-	Status string   // transferred, unchanged, conflict or skipped
+	BLAKE3 [32]byte // set if it arrived, unless a dry run has not read it
+	Status string   // transferred, unchanged, conflict or skipped; in a sync also assumed or deleted
 	Reason string   // why it did not arrive
 	Lossy  bool     // it was rebuilt from a slide, and Size and BLAKE3 are its own
+	Change string   // added, updated, renamed or deleted; empty if the destination is as it was
+	DryRun bool     // this is what would have happened
+}
+
+const (
+	statusAssumed = "assumed"
+	statusDeleted = "deleted"
+)
+
+// LeftOut reports whether the entry is not as it should be at the receiver. Reason says why.
+func (f File) LeftOut() bool {
+	return !f.Arrived() && f.Status != statusAssumed && f.Status != statusDeleted
 }
 
 // Arrived reports whether the receiver has the file, verified.
@@ -47,7 +59,7 @@ type Slide struct {
 
 // A Summary describes a finished transfer.
 type Summary struct {
-	Files       int64 // that arrived
+	Files       int64 // that arrived, or that a sync has assumed
 	LeftOut     int64 // entries that did not
 	Bytes       int64 // content of the files that arrived
 	WireBytes   int64 // frames, before QUIC's or TCP's overhead
@@ -57,4 +69,10 @@ type Summary struct {
 	Elapsed     time.Duration
 	Path        string // how the peer was reached, for people
 	Bottleneck  string // the stage that held the transfer back most, for people
+
+	// Each file and symbolic link that is not left out counts as one of these.
+	Added, Updated, Renamed, Unchanged int64
+	Deleted                            int64 // entries of any kind that a sync has removed
+	// DryRun says that nothing was written. MovedBytes is then the content that would cross the link.
+	DryRun bool
 }

@@ -1,22 +1,36 @@
 package session
 
-import "github.com/warp/warp/protocol"
+import (
+	"strings"
+
+	"github.com/warp/warp/protocol"
+)
 
 // An Outcome is how an entry ended, as both ends report it.
 type Outcome struct {
-	Path   string
-	Kind   protocol.Kind
-	Status protocol.Status
-	Reason string
-	Size   int64
-	Hash   protocol.Hash
-	Reused int64
-	Lossy  bool
+	Path    string
+	Kind    protocol.Kind
+	Status  protocol.Status
+	Change  protocol.Change
+	Reason  string
+	Size    int64
+	Hash    protocol.Hash
+	Reused  int64
+	Lossy   bool
+	Assumed bool // a sync has taken it for unchanged by its size and time
 }
 
 // Record counts an outcome, and tells the user of it unless it is a directory or a symbolic link that arrived.
 func (s *Session) Record(o Outcome) {
 	file := File{Path: o.Path, Size: o.Size, Status: o.Status.String(), Reason: o.Reason, Lossy: o.Lossy}
+	if o.Assumed {
+		file.Status = statusAssumed
+	} else if _, below, ok := strings.Cut(o.Path, "/"); ok && s.Mirrors {
+		file.Path = below
+	}
+	if o.Status.Arrived() && o.Kind != protocol.Directory {
+		file.Change = s.countChange(o).String()
+	}
 	switch {
 	case !o.Status.Arrived():
 		s.Counts.Skipped.Add(1)
@@ -28,5 +42,35 @@ func (s *Session) Record(o Outcome) {
 		s.Counts.Bytes.Add(o.Size)
 		s.Counts.Reused.Add(o.Reused)
 	}
+	s.reportFile(file)
+}
+
+// countChange infers the change where the receiver has stated none, as an older one does not.
+func (s *Session) countChange(o Outcome) protocol.Change {
+	switch {
+	case o.Change != protocol.NoChange || o.Status != protocol.Transferred:
+	case o.Reused > 0:
+		o.Change = protocol.Updated
+	default:
+		o.Change = protocol.Added
+	}
+	s.Counts.Changes[o.Change].Add(1)
+	return o.Change
+}
+
+// RecordDeletion counts and reports a name that a sync has deleted, or has failed to.
+func (s *Session) RecordDeletion(d protocol.Deletion) {
+	file := File{Path: d.Path, Size: d.Size, Status: statusDeleted, Change: statusDeleted}
+	if d.Reason == "" {
+		s.Counts.Deleted.Add(1)
+	} else {
+		file.Status, file.Change, file.Reason = protocol.Skipped.String(), "", d.Reason
+		s.Counts.Skipped.Add(1)
+	}
+	s.reportFile(file)
+}
+
+func (s *Session) reportFile(file File) {
+	file.DryRun = s.Counts.DryRun.Load()
 	emit(s.Report, s.Report.options.File, file)
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/lanes"
 )
 
@@ -33,7 +34,10 @@ type Counts struct {
 	Done, Matched         atomic.Int64 // content so far, and the part of it that was kept
 	Offered, Counted      atomic.Int64 // two lower bounds on the total
 	Checks                atomic.Int64 // in progress
+	Changes               [protocol.Renamed + 1]atomic.Int64
+	Deleted               atomic.Int64
 	Unbounded, Syncing    atomic.Bool
+	DryRun                atomic.Bool
 	Bottleneck            string // set as the session ends
 
 	path string
@@ -136,6 +140,8 @@ func (r *Reporter) summary() Summary {
 		Files: c.Files.Load(), LeftOut: c.Skipped.Load(), Bytes: c.Bytes.Load(), ReusedBytes: c.Reused.Load(),
 		WireBytes: r.Wire.Total(), GPUBytes: r.GPU.Load(), MovedBytes: r.Moved.Load(),
 		Path: c.path, Bottleneck: c.Bottleneck,
+		Added: c.Changes[protocol.Added].Load(), Updated: c.Changes[protocol.Updated].Load(), Renamed: c.Changes[protocol.Renamed].Load(),
+		Unchanged: c.Changes[protocol.NoChange].Load(), Deleted: c.Deleted.Load(), DryRun: c.DryRun.Load(),
 	}
 	if transports := r.Wire.String(); transports != "" {
 		s.Path += " over " + transports

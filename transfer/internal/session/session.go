@@ -27,6 +27,8 @@ type Session struct {
 	Load   Load
 	Start  time.Time
 	Stored atomic.Bool // the receiver has sent Done
+	// Mirrors is set before Run in a sync, whose events leave out the top-level name.
+	Mirrors bool
 
 	endpoint  *Endpoint
 	caller    context.Context
