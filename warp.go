@@ -10,21 +10,6 @@ import (
 	"github.com/warp/warp/transfer"
 )
 
-// Errors that errors.Is can tell apart. A context that ends gives its own error.
-var (
-	// ErrUsage reports options that cannot work.
-	ErrUsage = transfer.ErrUsage
-	// ErrWrongCode reports that the two ends hold different codes.
-	ErrWrongCode = transfer.ErrWrongCode
-	// ErrTimeout reports a peer that did not come, or did not come back.
-	ErrTimeout = transfer.ErrTimeout
-	// ErrPeer reports that the other end stopped the transfer.
-	ErrPeer = transfer.ErrPeer
-	// ErrIncomplete reports that some entries were left out and the rest arrived.
-	// Options.File has named each, and the Summary is valid.
-	ErrIncomplete = transfer.ErrIncomplete
-)
-
 // The options. Follow an alias for the fields, which are named as the command's flags are.
 type (
 	// Options are what both ends have in common, the callbacks among them.

@@ -3,24 +3,7 @@ package transfer
 import (
 	"github.com/warp/warp/internal/slide"
 	"github.com/warp/warp/transfer/internal/bench"
-	"github.com/warp/warp/transfer/internal/failure"
-	"github.com/warp/warp/transfer/internal/pairing"
 	"github.com/warp/warp/transfer/internal/session"
-)
-
-// Errors that errors.Is can tell apart. A context that ends gives its own error.
-var (
-	// ErrUsage reports options or paths that cannot work.
-	ErrUsage = failure.ErrUsage
-	// ErrWrongCode reports that the two ends hold different codes.
-	ErrWrongCode = pairing.ErrWrongCode
-	// ErrTimeout reports a peer that did not come, or did not come back.
-	ErrTimeout = failure.ErrTimeout
-	// ErrPeer reports that the other end stopped the transfer.
-	ErrPeer = failure.ErrPeer
-	// ErrIncomplete reports that some entries were left out and the rest arrived.
-	// Options.File has named each, and the Summary is valid.
-	ErrIncomplete = failure.ErrIncomplete
 )
 
 // The options. Follow an alias for the fields, which are named as the command's flags are.

@@ -137,7 +137,7 @@ func (s *SSH) run(ctx context.Context, line string) (*Process, error) {
 		toStderr.Close()
 	}()
 	go p.readMessages(stderr, s.notifyOnce)
-	defer context.AfterFunc(ctx, p.kill)()
+	defer context.AfterFunc(ctx, p.Kill)()
 	in := bufio.NewReader(stdout)
 	if awaitBanner(in) != nil {
 		stdout.Close()
@@ -192,10 +192,11 @@ func (p *Process) sshFailed() bool {
 	return status == sshFailed || status < 0
 }
 
-func (p *Process) kill() { _ = p.cmd.Process.Kill() }
+// Kill ends ssh at once.
+func (p *Process) Kill() { _ = p.cmd.Process.Kill() }
 
 func (p *Process) wait() {
-	defer time.AfterFunc(exitTime, p.kill).Stop()
+	defer time.AfterFunc(exitTime, p.Kill).Stop()
 	<-p.exited
 }
 
@@ -216,7 +217,7 @@ func (p *Process) Stop(ctx context.Context, silent bool) {
 			<-ctx.Done()
 		}
 	case <-ctx.Done():
-		p.kill()
+		p.Kill()
 		<-p.exited
 	}
 }

@@ -72,13 +72,13 @@ type Choice struct {
 	start, chosen time.Time
 }
 
-// Choose returns the codec that suits content best. habit is that of the content's file.
-func (c *Chooser) Choose(content []byte, habit *Habit) Choice {
+// Choose returns the codec that suits content best. cache is that of the content's file.
+func (c *Chooser) Choose(content []byte, cache *Cache) Choice {
 	start := time.Now()
 	c.mu.Lock()
 	level := c.level
 	c.mu.Unlock()
-	codec := habit.codec(start, level, content)
+	codec := cache.codec(start, level, content)
 	return Choice{codec, level, len(content), start, time.Now()}
 }
 

@@ -37,11 +37,11 @@ func TestCodecSuitsTheContent(t *testing.T) {
 	}
 }
 
-func TestHabitFollowsAFileThatChanges(t *testing.T) {
+func TestCacheFollowsAFileThatChanges(t *testing.T) {
 	weights, text := make([]byte, protocol.ChunkSize), make([]byte, protocol.ChunkSize)
 	sample.Weights(weights, 1)
 	sample.Text(text, 1)
-	var habit Habit
+	var cache Cache
 	before := time.Now().Add(-time.Second)
 	for i, step := range []struct {
 		now     time.Time
@@ -54,7 +54,7 @@ func TestHabitFollowsAFileThatChanges(t *testing.T) {
 		{before.Add(time.Hour), thorough, text, protocol.Zstd},
 		{before, store, text, protocol.None},
 	} {
-		if got := habit.codec(step.now, step.level, step.content); got != step.want {
+		if got := cache.codec(step.now, step.level, step.content); got != step.want {
 			t.Errorf("step %d: %v, want %v", i, got, step.want)
 		}
 	}
@@ -67,7 +67,7 @@ func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
 	sample.Weights(content, 1)
 	var codecs [2]protocol.Codec
 	for i := range codecs {
-		choice := c.Choose(content, new(Habit))
+		choice := c.Choose(content, new(Cache))
 		codecs[i] = choice.Codec
 		c.Record(choice, true)
 	}

@@ -82,7 +82,7 @@ func (b *bencher) drainLanes(s *session.Session) error {
 
 // expect returns the next message, which must be an M.
 func expect[M protocol.Message](s *session.Session) (M, error) {
-	defer context.AfterFunc(s.Ctx, func() { s.Link.Part(&protocol.Fail{Reason: "it was interrupted"}) })()
+	defer context.AfterFunc(s.Ctx, func() { s.Link.CloseWith(&protocol.Fail{Reason: "it was interrupted"}) })()
 	received, err := s.Link.Receive()
 	m, ok := received.(M)
 	if reason, failed := errors.AsType[link.PeerError](err); failed {
@@ -96,5 +96,5 @@ func expect[M protocol.Message](s *session.Session) (M, error) {
 // leave sends a link's last message, and waits for the peer to leave.
 func leave(s *session.Session, last protocol.Message) {
 	go func() { _, _ = s.Link.Receive() }() // which is how the link sees that
-	s.Link.Part(last)
+	s.Link.CloseWith(last)
 }

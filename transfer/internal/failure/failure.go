@@ -16,24 +16,21 @@ var (
 	ErrTimeout    = errors.New("gave up waiting for the peer")
 	ErrPeer       = errors.New("the other end stopped")
 	ErrIncomplete = errors.New("some entries were left out")
+	ErrNoSpace    = errors.New("not enough space")
+	ErrDeclined   = errors.New("the receiver declined the transfer")
 )
-
-type usageError struct{ error }
-
-func (usageError) Is(target error) bool { return target == ErrUsage }
-func (e usageError) Unwrap() error      { return e.error }
 
 // Usage marks err as an ErrUsage, and keeps its text. It returns nil for nil.
 func Usage(err error) error {
 	if err == nil {
 		return nil
 	}
-	return usageError{err}
+	return Mark(err, ErrUsage)
 }
 
 // Usagef returns an ErrUsage with the given text.
 func Usagef(format string, args ...any) error {
-	return usageError{fmt.Errorf(format, args...)}
+	return Usage(fmt.Errorf(format, args...))
 }
 
 // Violation reports a peer that breaks the protocol.

@@ -38,14 +38,12 @@ func SilenceLimit(timeout time.Duration) time.Duration {
 }
 
 // A PeerError is the reason that the peer gave for ending the transfer.
-type PeerError string
+type PeerError protocol.Fail
 
-func (e PeerError) Error() string { return string(e) }
+func (e PeerError) Error() string { return e.Reason }
 
 // Is matches ErrCodeInUse, which every version reports in the same words.
-func (e PeerError) Is(target error) bool {
-	return target == ErrCodeInUse && string(e) == target.Error()
-}
+func (e PeerError) Is(target error) bool { return target == ErrCodeInUse && e.Reason == target.Error() }
 
 // A Meeting yields links to the one peer that holds the code.
 type Meeting interface {
@@ -134,7 +132,7 @@ func (l *Link) Receive() (protocol.Message, error) {
 	for {
 		m, err := protocol.ReadMessage(l.reader)
 		if errors.Is(err, protocol.ErrMalformed) {
-			// Someone must go on reading, for Part to see the peer leave.
+			// Someone must go on reading, for CloseWith to see the peer leave.
 			go func() {
 				_, _ = l.reader.WriteTo(io.Discard)
 				l.cancel(ErrLost)
@@ -151,7 +149,7 @@ func (l *Link) Receive() (protocol.Message, error) {
 			l.dialLanes(m.Transport, m.Count)
 		case *protocol.Fail:
 			l.Close()
-			return nil, PeerError(m.Reason)
+			return nil, PeerError(*m)
 		default:
 			return m, nil
 		}
@@ -221,9 +219,9 @@ func (l *Link) release() {
 	}
 }
 
-// Part sends a last message and closes the link once the peer has had time to
+// CloseWith sends a last message and closes the link once the peer has had time to
 // read it. The peer's own close ends the wait, provided that someone is in Receive.
-func (l *Link) Part(last protocol.Message) {
+func (l *Link) CloseWith(last protocol.Message) {
 	l.Send(last)
 	select {
 	case <-l.ctx.Done():

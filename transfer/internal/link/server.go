@@ -202,10 +202,10 @@ func (s *Server) replaceCurrent(l *Link) bool {
 }
 
 func refuse(l *Link) {
-	go func() { // Part needs a reader
+	go func() { // CloseWith needs a reader
 		for err := error(nil); err == nil; {
 			_, err = l.Receive()
 		}
 	}()
-	l.Part(&protocol.Fail{Reason: ErrCodeInUse.Error()})
+	l.CloseWith(&protocol.Fail{Reason: ErrCodeInUse.Error()})
 }

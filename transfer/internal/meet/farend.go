@@ -45,10 +45,13 @@ func ServeNearEnd(in io.Reader, out io.WriteCloser, run func(*NearEnd) error) er
 	}
 	n.Role = n.request.Role
 	if n.Paths, err = expandPaths(n.request.Paths); err == nil {
+		if n.Role == protocol.Sender {
+			n.Paths = ssh.ExpandSources(n.Paths)
+		}
 		err = run(n)
 	}
 	if err != nil {
-		n.tell(report{Error: err.Error(), Usage: errors.Is(err, failure.ErrUsage)})
+		n.tell(report{Error: err.Error(), Usage: errors.Is(err, failure.ErrUsage), Kind: failure.Kind(err)})
 	}
 	return nil
 }

@@ -62,10 +62,10 @@ func listen(e *session.Endpoint, config link.Config) (*link.Port, error) {
 	return port, nil
 }
 
-// Config checks what the options say about the link. Any end but a receiver makes up an empty code.
+// Config checks what the options say about the link. Any end but a receiver generates a code if it is empty.
 func Config(e *session.Endpoint, code string) (config link.Config, err error) {
 	o := e.Options
-	config = link.Config{Role: e.Role, Lanes: o.Lanes, Notify: e.Report.Notice}
+	config = link.Config{Role: e.Role, Lanes: o.Lanes, Timeout: o.Timeout, Notify: e.Report.Notice}
 	transports := map[string]protocol.Transport{"auto": protocol.QUIC | protocol.TCP, "quic": protocol.QUIC, "tcp": protocol.TCP}
 	if config.Transports = transports[session.Choice(o.Transport)]; config.Transports == 0 {
 		return config, failure.Usagef("unknown transport %q: choose auto, quic or tcp", o.Transport)

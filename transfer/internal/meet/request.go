@@ -35,6 +35,7 @@ type report struct {
 	Notice  string   `json:",omitzero"`
 	Error   string   `json:",omitzero"`
 	Usage   bool     `json:",omitzero"`
+	Kind    string   `json:",omitzero"` // of Error
 }
 
 // A setting is a field of the options that may travel.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/warp/warp/internal/ssh"
 	"github.com/warp/warp/internal/wait"
@@ -15,6 +16,14 @@ import (
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/link"
 	"github.com/warp/warp/transfer/internal/session"
+)
+
+const (
+	// Logins that follow a lost connection back off, and stop before a host would ban this one.
+	firstLoginPause, longestLoginPause = time.Second, 8 * time.Second
+	maxRefusedLogins                   = 3
+	// exitMargin is what a far end needs to close its files once it has given its link up.
+	exitMargin = 2 * time.Second
 )
 
 // BySSH starts a far end at places of the form [USER@]HOST:PATH, all on one host. It gets the
@@ -53,6 +62,7 @@ type farEnd struct {
 	request request
 	reached bool // ssh has worked before
 	process *ssh.Process
+	last    *link.Link // with that process
 }
 
 func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any) (*farEnd, error) {
@@ -84,23 +94,60 @@ func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any
 	return f, nil
 }
 
+func (f *farEnd) Next(ctx context.Context) (l *link.Link, err error) {
+	if l, err = f.Client.Next(ctx); err == nil {
+		f.last = l
+	}
+	return l, err
+}
+
 // restart replaces the far end, since a link that was lost may have taken ssh's connection with it.
 func (f *farEnd) restart(ctx context.Context) ([]link.Route, error) {
 	if f.request.Role == protocol.Bench && f.process != nil { // one far end serves all of its links
 		return []link.Route{pipeRoute{f.process.Pipe, f.ssh.Host}}, nil
 	}
-	f.Close()
-	process, err := f.ssh.Start(ctx)
-	switch {
-	case f.reached && errors.Is(err, ssh.ErrSSH):
-		_ = wait.Sleep(ctx, reopenPause) // ssh's error says more than the context's
-		return nil, err
-	case err != nil:
+	f.stop(ctx)
+	process, err := f.login(ctx)
+	if err != nil {
 		return nil, link.Final(err)
 	}
 	f.process, f.reached = process, true
 	defer context.AfterFunc(ctx, func() { process.Pipe.Close() })()
 	return []link.Route{pipeRoute{process.Pipe, f.ssh.Host}}, f.sendRequest()
+}
+
+// stop ends the far end. A receiver that has not heard of that keeps its files locked against
+// its successor, so stop waits until it has exited, or must have given its link up.
+func (f *farEnd) stop(ctx context.Context) {
+	if f.process == nil || f.last == nil || f.request.Role != protocol.Receiver {
+		f.Close()
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, link.SilenceLimit(0)+exitMargin)
+	defer cancel()
+	f.process.Stop(ctx, f.last.Silent())
+	f.process, f.last = nil, nil
+}
+
+// login starts the far end. Only an ssh that has worked before is tried again.
+func (f *farEnd) login(ctx context.Context) (*ssh.Process, error) {
+	lastErr, refusals := fmt.Errorf("no answer through ssh from %s", f.ssh.Host), 0
+	for range wait.Attempts(ctx, firstLoginPause, longestLoginPause) {
+		if ctx.Err() != nil {
+			break
+		}
+		process, err := f.ssh.Start(ctx)
+		if errors.Is(err, ssh.ErrLogin) {
+			refusals++
+		}
+		if !f.reached || !errors.Is(err, ssh.ErrSSH) || refusals == maxRefusedLogins {
+			return process, err
+		}
+		if ctx.Err() == nil { // or err only says that ssh was killed
+			lastErr = err
+		}
+	}
+	return nil, lastErr
 }
 
 // sendRequest waits until the far end is ready to pair.
@@ -122,7 +169,7 @@ func (f *farEnd) sendRequest() error {
 			case report.Usage:
 				outcome = link.Final(failure.Usagef("%s: %s", f.ssh.Host, report.Error))
 			case report.Error != "":
-				outcome = link.Final(fmt.Errorf("%w: %s: %s", failure.ErrPeer, f.ssh.Host, report.Error))
+				outcome = link.Final(failure.FromPeer(fmt.Errorf("%w: %s: %s", failure.ErrPeer, f.ssh.Host, report.Error), report.Kind))
 			case report.Ready && len(ready) == 0:
 				for _, name := range f.request.ignored(report) {
 					f.Notify(fmt.Sprintf("warp on %s is older, and does without the option %s", f.ssh.Host, name))
@@ -138,10 +185,13 @@ func (f *farEnd) sendRequest() error {
 }
 
 func (f *farEnd) Close() error {
+	if f.process != nil && f.last != nil && f.last.Silent() {
+		f.process.Kill() // its exit would not be heard
+	}
 	if f.process != nil {
 		f.process.Close()
-		f.process = nil
 	}
+	f.process, f.last = nil, nil
 	return nil
 }
 

@@ -20,7 +20,7 @@ type content struct {
 	id         uint64
 	path       string
 	answer     *protocol.Answer // set once, before any chunk is read
-	codecCache autocodec.Habit
+	codecCache autocodec.Cache
 
 	mu     sync.Mutex
 	size   int64

@@ -116,7 +116,7 @@ func (f *framer) seal(frame *protocol.Frame, chunks []chunk, length int64) error
 	case len(chunks) == 1:
 		choice = f.chooser.Choose(frame.Content, &chunks[0].of.codecCache)
 	default:
-		choice = f.chooser.Choose(frame.Content, new(autocodec.Habit))
+		choice = f.chooser.Choose(frame.Content, new(autocodec.Cache))
 	}
 	frame.Codec = choice.Codec
 	onGPU, err := f.session.Engine.Seal(f.sealer, frame)

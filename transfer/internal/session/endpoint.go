@@ -20,6 +20,8 @@ const (
 	defaultTimeout = 10 * time.Minute
 	// byeTimeout is how long a receiver that has everything waits for a sender that may not know it.
 	byeTimeout = 10 * time.Second
+	// minReconnectTime allows one more try where a silence has used up the timeout.
+	minReconnectTime = time.Second
 )
 
 // An Endpoint is one end of a transfer, which lasts through any number of sessions.
@@ -31,6 +33,7 @@ type Endpoint struct {
 	Engine  *accel.Pipeline // nil while Meet runs
 
 	meeting link.Meeting
+	met     bool // the peer has been reached before
 }
 
 // A Meet function opens the way to an endpoint's peer, and does not wait for it.
@@ -80,9 +83,10 @@ func (e *Endpoint) Timeout() time.Duration {
 // link, until it succeeds or hits a permanent error.
 func (e *Endpoint) Run(ctx context.Context, transfer func(*Session) error) (Summary, error) {
 	defer e.Report.start()()
-	var stored *Summary // of a session that stored everything, but was lost before Bye
+	var stored *Summary       // of a session that stored everything, but was lost before Bye
+	var silence time.Duration // for which the last link was dead before it was given up
 	for timeout := e.Timeout(); ; {
-		s, err := e.Next(ctx, timeout)
+		s, err := e.next(ctx, timeout, silence)
 		if err != nil && stored != nil && ctx.Err() == nil {
 			return *stored, incomplete(*stored)
 		}
@@ -102,7 +106,9 @@ func (e *Endpoint) Run(ctx context.Context, transfer func(*Session) error) (Summ
 		case s.streaming.Load():
 			return summary, fmt.Errorf("%w, and a stream cannot be resumed: it was cut short; run both commands again", err)
 		default:
-			stored, timeout = nil, e.Timeout()
+			if stored, timeout, silence = nil, e.Timeout(), 0; s.Link.Silent() {
+				silence = time.Since(s.Link.LastHeard())
+			}
 			e.Report.Notice(fmt.Sprintf("%v; waiting up to %v to carry on", err, timeout))
 		}
 	}
@@ -110,15 +116,23 @@ func (e *Endpoint) Run(ctx context.Context, transfer func(*Session) error) (Summ
 
 // Next waits up to timeout for the peer, and starts a session with it.
 func (e *Endpoint) Next(ctx context.Context, timeout time.Duration) (*Session, error) {
+	return e.next(ctx, timeout, 0)
+}
+
+// next is Next where the peer has already been silent for part of the timeout.
+func (e *Endpoint) next(ctx context.Context, timeout, silence time.Duration) (*Session, error) {
 	e.Report.waiting()
-	wait, cancel := context.WithTimeout(ctx, timeout)
+	wait, cancel := context.WithTimeout(ctx, max(timeout-silence, min(timeout, minReconnectTime)))
 	defer cancel()
 	l, err := e.meeting.Next(wait)
 	switch {
 	case err == nil:
+		e.met = true
 		return newSession(ctx, e, l), nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case wait.Err() != nil && e.met:
+		return nil, fmt.Errorf("%w after %v: %w; run both commands again to resume", failure.ErrTimeout, timeout, err)
 	case wait.Err() != nil:
 		return nil, fmt.Errorf("%w after %v: %w; check the address, and that the firewall lets the port through", failure.ErrTimeout, timeout, err)
 	case errors.Is(err, pairing.ErrWrongCode):

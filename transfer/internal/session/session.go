@@ -105,15 +105,20 @@ func (s *Session) Run(handle func(protocol.Message) error, last func() protocol.
 	switch {
 	case errors.Is(err, ErrFinished):
 		if err = nil; last != nil {
-			s.Link.Part(last())
+			s.Link.CloseWith(last())
 		}
 	case errors.As(err, &reason):
-		err = fmt.Errorf("%w: %w", failure.ErrPeer, reason)
+		err = failure.FromPeer(fmt.Errorf("%w: %w", failure.ErrPeer, reason), reason.Kind)
 	case s.caller.Err() != nil:
 		err = s.caller.Err()
-		s.Link.Part(&protocol.Fail{Reason: "it was interrupted; run both commands again to resume"})
+		s.Link.CloseWith(&protocol.Fail{Reason: "it was interrupted; run both commands again to resume"})
 	case !errors.Is(err, link.ErrLost):
-		s.Link.Part(&protocol.Fail{Reason: err.Error()})
+		err = failure.Classify(err)
+		fail := &protocol.Fail{Reason: err.Error()}
+		if s.Link.Has(protocol.FailKinds) {
+			fail.Kind = failure.Kind(err)
+		}
+		s.Link.CloseWith(fail)
 	}
 	s.Link.Close()
 	reading.Wait()

@@ -14,22 +14,22 @@ const (
 	maxSampleLife = time.Second
 )
 
-// A Habit is the codec that last suited one file. The zero value is ready, and safe for
+// A Cache remembers the codec that last suited one file. The zero value is ready, and safe for
 // concurrent use.
-type Habit struct {
+type Cache struct {
 	mu    sync.Mutex
 	level Level
 	best  protocol.Codec
 	until time.Time
 }
 
-func (h *Habit) codec(now time.Time, level Level, content []byte) protocol.Codec {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.level != level || !now.Before(h.until) {
+func (c *Cache) codec(now time.Time, level Level, content []byte) protocol.Codec {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.level != level || !now.Before(c.until) {
 		start := time.Now()
-		h.level, h.best = level, bestCodec(level, content)
-		h.until = start.Add(min(sampleLife*time.Since(start), maxSampleLife))
+		c.level, c.best = level, bestCodec(level, content)
+		c.until = start.Add(min(sampleLife*time.Since(start), maxSampleLife))
 	}
-	return h.best
+	return c.best
 }
