@@ -10,6 +10,7 @@ const (
 	DryRuns    Features = 1 << 1
 	Shifts     Features = 1 << 8  // signatures of an old file, and copies from it
 	Moves      Features = 1 << 9  // fingerprints
+	Fleets     Features = 1 << 10 // receivers forward frames to each other
 	FailKinds  Features = 1 << 14 // the kind in a Fail
 	CleanCodes Features = 1 << 15 // pairing ignores quotes and invisible characters around a code
 )

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/netip"
 	"reflect"
 	"testing"
 	"time"
@@ -52,6 +53,15 @@ var messageExamples = []struct {
 	{&Signatures{Entry: 7, First: 2, Blocks: []Signature{{Rolling: 1, CRC: 0x0302}}}, "\x07\x02\x01\x01\x00\x00\x00\x02\x03\x00\x00"},
 	{&Identify{Entry: 7}, "\x07"},
 	{&Fingerprint{Entry: 7, Hash: Hash{9}}, "\x07\x09" + string(make([]byte, 31))},
+	{&Invite{}, ""},
+	{&Join{Name: "n", Identity: Hash{9}, Addresses: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:258")}},
+		"\x01n\x09" + string(make([]byte, 31)) + "\x01" + string(make([]byte, 10)) + "\xff\xff\x0a\x00\x00\x01\x01\x02"},
+	{&Welcome{Key: Key{9}, Member: 2, Limit: 3}, "\x09" + string(make([]byte, 31)) + "\x02\x03"},
+	{&Share{Number: 1, Frame: 2, Size: 64, Digest: Hash{9}, Pieces: []SharedPiece{{3, 7}}}, "\x01\x02\x40\x09" + string(make([]byte, 31)) + "\x01\x03\x07"},
+	{&Written{Share: 1}, "\x01"},
+	{&Fetch{Frame: 2, Member: 3}, "\x02\x03\x00"},
+	{&Fetched{Frame: 2, Member: 3, Outcome: FetchWrong}, "\x02\x03\x03"},
+	{&Drop{Frame: 2}, "\x02"},
 }
 
 func framed(kind int, body string) []byte {

@@ -44,6 +44,14 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[Signatures](),
 	reflect.TypeFor[Identify](),
 	reflect.TypeFor[Fingerprint](),
+	reflect.TypeFor[Invite](),
+	reflect.TypeFor[Join](),
+	reflect.TypeFor[Welcome](),
+	reflect.TypeFor[Share](),
+	reflect.TypeFor[Written](),
+	reflect.TypeFor[Fetch](),
+	reflect.TypeFor[Fetched](),
+	reflect.TypeFor[Drop](),
 }
 
 // AppendMessage appends m, with its header, to dst.
