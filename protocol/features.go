@@ -16,7 +16,7 @@ const (
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = Syncs | DryRuns | FailKinds | CleanCodes
+const KnownFeatures = Syncs | DryRuns | FailKinds | CleanCodes | Shifts
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

@@ -19,6 +19,8 @@ type checker struct {
 	finalizer *finalizer
 	queue     *session.Queue[check]
 	chunks    atomic.Int64 // in unanswered checks
+
+	waitingCopies atomic.Int64 // whose literals have not come
 }
 
 // A check holds a reference to its entry.
@@ -43,6 +45,12 @@ func (c *checker) push(m *protocol.Check) error {
 	}
 	f, isFile := e.kind.(*file)
 	for _, claim := range m.Claims {
+		if len(claim.Copies) > 0 {
+			if !isFile || !f.validCopies(e.offer.Size, claim) {
+				return failure.Violation("impossible copies for chunk %d of %q", claim.Chunk, e.path())
+			}
+			continue
+		}
 		hole := claim.Hole && e.offer.Sparse && claim.Chunk < protocol.Chunks(e.offer.Size)
 		if !isFile || !hole && (claim.Hole || !f.kept.Has(claim.Chunk)) {
 			return failure.Violation("check of chunk %d of %q, which is neither kept nor a hole", claim.Chunk, e.path())
@@ -69,7 +77,11 @@ func (c *checker) check(k check) error {
 	defer s.Engine.Release(buffer)
 	reply := &protocol.Checked{Entry: k.entry.id, Chunk: k.claims[0].Chunk}
 	for i, claim := range k.claims {
-		matched, err := c.match(k.entry, k.file, claim, buffer)
+		match := c.match
+		if len(claim.Copies) > 0 {
+			match = c.matchCopies
+		}
+		matched, err := match(k.entry, k.file, claim, buffer)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/shift"
 	"github.com/warp/warp/transfer/internal/spans"
 	"github.com/warp/warp/transfer/internal/store"
 )
@@ -14,6 +15,9 @@ type file struct {
 	store  *store.File
 	kept   spans.Set // the chunks that may be here already
 	reused atomic.Int64
+
+	oldSize int64 // of the file that it replaces, if the sender may look for shifted content in that
+	patches patches
 }
 
 // openFile answers an offer with the chunks that may be here already.
@@ -23,6 +27,9 @@ func openFile(s *session.Session, e *entry) error {
 		return err
 	}
 	f := &file{store: stored, kept: stored.Kept()}
+	if oldSize := stored.OutdatedSize(); min(oldSize, e.offer.Size) >= shift.MinSize && s.Link.Has(protocol.Shifts) {
+		f.oldSize, f.kept = oldSize, stored.Resumed()
+	}
 	e.kind = f
 	e.expect(f)
 	s.Counts.Offered.Add(e.offer.Size)
@@ -30,7 +37,7 @@ func openFile(s *session.Session, e *entry) error {
 	if e.offer.Kind == protocol.Stream {
 		s.BeginStream()
 	}
-	s.Link.Send(&protocol.Answer{Entry: e.id, Kept: f.kept, CompareOnly: stored.CompareOnly()})
+	s.Link.Send(&protocol.Answer{Entry: e.id, Kept: f.kept, CompareOnly: stored.CompareOnly(), OldSize: f.oldSize})
 	return nil
 }
 
@@ -47,4 +54,7 @@ func (f *file) commit(o *session.Outcome) (err error) {
 	return err
 }
 
-func (f *file) close() { f.store.Close() }
+func (f *file) close() {
+	f.patches.close()
+	f.store.Close()
+}

@@ -116,6 +116,16 @@ func (o *opener) writePiece(piece protocol.Piece, data []byte, written func()) e
 		written()
 		return err
 	}
+	if f, isFile := e.kind.(*file); isFile {
+		if copies := f.patches.take(int64(piece.Chunk)); copies != nil {
+			return o.writeLiterals(e, f, copies, int64(piece.Chunk), data, written)
+		}
+	}
+	return o.writeChunk(e, piece, data, written)
+}
+
+// writeChunk writes a whole chunk, and drops the caller's reference to e.
+func (o *opener) writeChunk(e *entry, piece protocol.Piece, data []byte, written func()) error {
 	if err := e.content.add(piece); err != nil {
 		return err
 	}
@@ -131,7 +141,7 @@ func (o *opener) writePiece(piece protocol.Piece, data []byte, written func()) e
 		o.session.Engine.Expect(int64(piece.Length))
 	}
 	start := time.Now()
-	err = e.content.sink.Write(int64(piece.Chunk), data, written)
+	err := e.content.sink.Write(int64(piece.Chunk), data, written)
 	o.session.Load.Disk.Since(start)
 	if err := o.finalizer.skipOnError(e, err); err != nil {
 		return err

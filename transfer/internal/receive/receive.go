@@ -5,7 +5,8 @@
 //  1. receiver.consider accepts the top-level names.
 //  2. offers.take makes each directory and link, and answers each file with the
 //     chunks that may be here already.
-//  3. checker.check compares those with the sender's fresh hashes.
+//  3. checker.check compares those with the sender's fresh hashes. Of an outdated file, signer.sign
+//     first sends signatures, and the hashes are of the ranges that can be copied from it.
 //  4. opener.open decodes each frame that a lane brings, and opener.write writes and acknowledges it.
 //  5. finalizer.finalize commits an entry once nothing refers to it, and sends its result. A file
 //     takes its name only if its chunks merge into the sender's hash. A directory follows its entries.
@@ -45,6 +46,7 @@ type receiver struct {
 	accepted  atomic.Bool  // the fields below are set
 	store     *store.Store // nil for a stream
 	offers    *offers
+	signer    *signer
 	checker   *checker
 	finalizer *finalizer
 }
@@ -74,6 +76,8 @@ func (r *receiver) handle(m protocol.Message) error {
 	case *protocol.Omit:
 		r.session.Record(session.Outcome{Path: m.Path, Status: protocol.Skipped, Reason: m.Reason})
 		return nil
+	case *protocol.Sign:
+		return r.signer.push(m)
 	case *protocol.Check:
 		return r.checker.push(m)
 	case *protocol.End:
@@ -138,11 +142,13 @@ func (r *receiver) accept(names []string) (err error) {
 		top.store, window = r.store, protocol.MaxWindow
 	}
 	r.finalizer = newFinalizer(s, r.job, r.entries)
+	r.signer = newSigner(s, r.entries, r.finalizer)
 	r.checker = newChecker(s, r.entries, r.finalizer)
 	r.offers = newOffers(s, r.job, r.entries, r.finalizer, top, names)
 	opener := &opener{session: s, entries: r.entries, finalizer: r.finalizer}
 
 	opener.start()
+	s.Go(r.signer.run)
 	s.Go(r.checker.run)
 	s.Go(r.finalizer.run)
 	s.Report.Accepted()

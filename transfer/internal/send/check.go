@@ -7,6 +7,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/shift"
 	"github.com/warp/warp/transfer/internal/spans"
 	"github.com/warp/warp/transfer/internal/store"
 )
@@ -14,8 +15,8 @@ import (
 // zeroChunk is what a hole reads as.
 var zeroChunk [protocol.ChunkSize]byte
 
-// A checker finds out which of the chunks that the receiver kept are right, and which chunks
-// are holes. It passes the others to the packer.
+// A checker finds out which of the chunks that the receiver kept are right, which chunks
+// are holes, and what an old file holds at other offsets. It passes the rest to the packer.
 type checker struct {
 	session *session.Session
 	packer  *packer
@@ -55,7 +56,7 @@ func (c *checker) start(r request) error {
 				return err
 			}
 			reader.Retain()
-			if err := c.session.Work(func() error { defer reader.Release(); return c.check(f, group) }); err != nil {
+			if err := c.session.Work(func() error { defer reader.Release(); return c.check(f, group, r.index) }); err != nil {
 				reader.Release()
 				return err
 			}
@@ -65,7 +66,7 @@ func (c *checker) start(r request) error {
 }
 
 // check sends the hashes of a group of chunks, and leaves a goroutine to wait for the reply.
-func (c *checker) check(f *file, group protocol.Span) error {
+func (c *checker) check(f *file, group protocol.Span, index *shift.Index) error {
 	s := c.session
 	buffer, err := s.Engine.Buffer(s.Ctx)
 	if err != nil {
@@ -74,6 +75,10 @@ func (c *checker) check(f *file, group protocol.Span) error {
 	defer s.Engine.Release(buffer)
 	s.Counts.Checks.Add(1)
 	claims, missing, err := c.hash(f, group, buffer)
+	var patches map[int64]*patch
+	if err == nil && index != nil {
+		claims, missing, patches, err = c.search(f, index, claims, missing)
+	}
 	if err != nil {
 		f.content.unreadable(err)
 	}
@@ -84,9 +89,9 @@ func (c *checker) check(f *file, group protocol.Span) error {
 		case <-s.Ctx.Done():
 		case differing, answered := <-reply:
 			if answered {
-				missing = c.countMatches(f, claims, differing, missing)
+				missing = c.countMatches(f, claims, differing, missing, patches)
 			}
-			c.sendMissing(f, group, missing)
+			c.sendMissing(request{file: f, chunks: missing, patches: patches}, group)
 		}
 		return nil
 	})
@@ -119,24 +124,33 @@ func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []pr
 }
 
 // countMatches takes the chunks that matched as sent, and adds the others to missing.
-func (c *checker) countMatches(f *file, claims []protocol.Claim, differing uint64, missing spans.Set) spans.Set {
+func (c *checker) countMatches(f *file, claims []protocol.Claim, differing uint64, missing spans.Set, patches map[int64]*patch) spans.Set {
 	for i, claim := range claims {
 		if differing>>i&1 != 0 {
 			missing.Add(claim.Chunk)
+			delete(patches, claim.Chunk)
 			continue
 		}
-		length := int64(protocol.ChunkLength(f.source.Size, claim.Chunk))
+		length, patch := int64(protocol.ChunkLength(f.source.Size, claim.Chunk)), patches[claim.Chunk]
+		if patch != nil {
+			length = int64(patch.copies.Length())
+		}
 		c.session.Counts.Done.Add(length)
 		if !claim.Hole {
 			c.session.Counts.Matched.Add(length)
 			f.reused.Add(length)
 		}
-		f.content.add(claim.Chunk, claim.Hash)
+		if patch != nil {
+			missing.Add(claim.Chunk)
+		} else {
+			f.content.add(claim.Chunk, claim.Hash)
+		}
 	}
 	return missing
 }
 
-func (c *checker) sendMissing(f *file, group protocol.Span, missing spans.Set) {
+func (c *checker) sendMissing(r request, group protocol.Span) {
+	f, missing := r.file, r.chunks
 	if len(missing) > 0 && f.content.answer.CompareOnly {
 		f.content.abandon(protocol.Conflict, store.ErrDiffers.Error())
 	}
@@ -145,5 +159,6 @@ func (c *checker) sendMissing(f *file, group protocol.Span, missing spans.Set) {
 		release()
 		return
 	}
-	c.packer.push(request{file: f, chunks: missing, packed: release})
+	r.packed = release
+	c.packer.push(r)
 }

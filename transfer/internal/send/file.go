@@ -1,7 +1,6 @@
 package send
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/warp/warp/protocol"
@@ -14,6 +13,7 @@ import (
 // A file is a regular file, whose chunks can be read in any order.
 type file struct {
 	session *session.Session
+	indexer *indexer
 	checker *checker
 	packer  *packer
 	hashes  linkHashes
@@ -21,8 +21,8 @@ type file struct {
 	content content
 	reused  atomic.Int64
 
-	mu      sync.Mutex
-	replies map[int64]chan uint64 // by the first chunk of each unanswered check
+	checks replies[uint64]               // by first chunk
+	signs  replies[[]protocol.Signature] // by first block
 }
 
 // answered divides the chunks into those to check and those to send.
@@ -34,6 +34,10 @@ func (f *file) answered(m *protocol.Answer) error {
 		f.session.BeginStream()
 	}
 	chunks, kept := protocol.Chunks(f.source.Size), spans.Set(m.Kept)
+	if m.OldSize > 0 && chunks > 0 && !m.InOrder {
+		f.indexer.queue.Push(f)
+		return nil
+	}
 	if chunks == 0 || f.source.Sparse && !m.InOrder {
 		f.checker.push(f, spans.Below(chunks)) // which finds the holes, too
 		return nil
@@ -49,29 +53,18 @@ func (f *file) answered(m *protocol.Answer) error {
 
 // sendCheck returns a channel that yields the reply, or is closed if none will come.
 func (f *file) sendCheck(claims []protocol.Claim) <-chan uint64 {
-	reply := make(chan uint64, 1)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(claims) == 0 || !f.content.sendIfOpen(&protocol.Check{Entry: f.content.id, Claims: claims}) {
+	if len(claims) == 0 {
+		reply := make(chan uint64)
 		close(reply)
 		return reply
 	}
-	if f.replies == nil {
-		f.replies = map[int64]chan uint64{}
-	}
-	f.replies[claims[0].Chunk] = reply
-	return reply
+	return f.checks.ask(&f.content, claims[0].Chunk, &protocol.Check{Entry: f.content.id, Claims: claims})
 }
 
 func (f *file) checked(m *protocol.Checked) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	reply := f.replies[m.Chunk]
-	if reply == nil {
+	if !f.checks.answer(m.Chunk, m.Differing) {
 		return failure.Violation("reply to a check of %q that was not made", f.source.Path)
 	}
-	delete(f.replies, m.Chunk)
-	reply <- m.Differing
 	return nil
 }
 
@@ -79,12 +72,8 @@ func (f *file) finalize(o session.Outcome) error {
 	if err := f.content.close(&o); err != nil {
 		return err
 	}
-	f.mu.Lock()
-	for _, reply := range f.replies {
-		close(reply)
-	}
-	f.replies = nil
-	f.mu.Unlock()
+	f.checks.close()
+	f.signs.close()
 	if f.source.Linked {
 		f.hashes[f.content.id] = o.Hash
 	}

@@ -79,6 +79,9 @@ func (f *framer) fill(chunks []chunk) error {
 	}
 	// End goes first, so that the receiver can store a small file in one go.
 	for i, piece := range frame.Pieces {
+		if patch, ok := chunks[i].reader.(*patch); ok {
+			piece.Hash = patch.hash
+		}
 		chunks[i].of.add(int64(piece.Chunk), piece.Hash)
 	}
 	f.outbox.Put(frame.Number, frame.Sealed, length)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/shift"
 	"github.com/warp/warp/transfer/internal/spans"
 )
 
@@ -14,6 +15,9 @@ type request struct {
 	file   *file
 	chunks spans.Set
 	packed func() // if set, called when the packer is done with the chunks
+
+	index   *shift.Index     // for the checker: the old file's blocks, if it is to look for them
+	patches map[int64]*patch // for the packer: the chunks of which only literals travel
 }
 
 // A packer puts chunks into frames. A full chunk fills a frame; small files
@@ -105,9 +109,14 @@ func (p *packer) packNext(r *request) error {
 		return nil
 	}
 	piece := protocol.PieceOf(f.content.id, f.source.Size, r.chunks.TakeFirst())
+	next := chunk{&f.content, piece, reader}
+	if patch := r.patches[int64(piece.Chunk)]; patch != nil {
+		piece.Length -= patch.copies.Length()
+		next.piece, next.reader = piece, patch
+	}
 	if piece.Length == protocol.ChunkSize {
 		reader.Retain()
-		return p.framer.send([]chunk{{&f.content, piece, reader}})
+		return p.framer.send([]chunk{next})
 	}
 	if len(p.shared) == protocol.MaxPieces || protocol.NextPieceOffset(p.length)+piece.Length > protocol.ChunkSize {
 		if err := p.flush(); err != nil {
@@ -115,7 +124,7 @@ func (p *packer) packNext(r *request) error {
 		}
 	}
 	reader.Retain()
-	p.shared = append(p.shared, chunk{&f.content, piece, reader})
+	p.shared = append(p.shared, next)
 	p.length = protocol.NextPieceOffset(p.length) + piece.Length
 	return nil
 }

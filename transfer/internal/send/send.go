@@ -4,7 +4,8 @@
 //
 //  1. offerer.run offers each entry as the walk finds it.
 //  2. file.answered learns which chunks the receiver may already have.
-//  3. checker.check hashes those afresh, and learns which of them differ.
+//  3. checker.check hashes those afresh, and learns which of them differ. Where the receiver has
+//     an outdated file, indexer.index fetches its signatures, and checker.search finds what to copy.
 //  4. packer.add gathers the missing and differing chunks into frames.
 //  5. framer.fill reads and seals a frame and puts it in the outbox, from which the lanes take it.
 //  6. content.add ends the entry with its size and hash, once every chunk is hashed.
@@ -50,6 +51,8 @@ func (s *sender) handle(m protocol.Message) error {
 	switch m := m.(type) {
 	case *protocol.Answer:
 		return deliver(s.entries, m.Entry, m, hasContent.answered)
+	case *protocol.Signatures:
+		return deliver(s.entries, m.Entry, m, (*file).signed)
 	case *protocol.Checked:
 		return deliver(s.entries, m.Entry, m, (*file).checked)
 	case *protocol.Rebuilt:
@@ -76,7 +79,8 @@ func (s *sender) start(window int) {
 	framer := newFramer(session, s.outbox, s.job.Codec)
 	packer := newPacker(session, framer)
 	checker := newChecker(session, packer)
-	offerer := &offerer{session: session, job: s.job, entries: s.entries, checker: checker, packer: packer, framer: framer}
+	indexer := newIndexer(session, checker)
+	offerer := &offerer{session: session, job: s.job, entries: s.entries, indexer: indexer, checker: checker, packer: packer, framer: framer}
 
 	session.Go(func() error {
 		defer s.outbox.Close()
@@ -85,6 +89,7 @@ func (s *sender) start(window int) {
 	})
 	session.EachLane(func(lane *link.Lane) { s.outbox.Carry(session.Ctx, lane, lane.Transport) })
 	session.Go(offerer.run)
+	session.Go(indexer.run)
 	session.Go(checker.run)
 	session.Go(packer.run)
 }

@@ -16,8 +16,8 @@ const mebibyte = 1 << 20
 func indexOf(old []byte, size int) *Index {
 	window := NewWindow(int64(size), int64(len(old)))
 	for _, request := range window.Slide(0, int64(size)) {
-		data := old[request.First*int64(request.BlockSize):]
-		window.Fill(request, Sign(nil, data[:min(len(data), request.Count*request.BlockSize)], request.BlockSize))
+		signatures, _ := SignFile(bytes.NewReader(old), int64(len(old)), &request, make([]byte, mebibyte)) // it cannot fail
+		window.Fill(request, signatures)
 	}
 	return window.Index()
 }
@@ -139,7 +139,7 @@ func TestASlidWindowFindsBlocksAtTheirOffsets(t *testing.T) {
 	data := testtree.Random(window.blockSize, 1)
 	window.Slide(2*segmentSize, 3*segmentSize)
 	request := protocol.Sign{First: 3 * segmentSize / int64(window.blockSize), Count: 1}
-	window.Fill(request, Sign(nil, data, window.blockSize))
+	window.Fill(request, sign(nil, data, window.blockSize))
 	window.Slide(3*segmentSize, 4*segmentSize)
 	_, copies, err := window.Index().NewMatcher(bytes.NewReader(data), int64(len(data))).Match(0)
 	if want := (Copies{{Length: len(data), From: 3 * segmentSize}}); err != nil || !slices.Equal(copies, want) {
@@ -176,8 +176,8 @@ func FuzzMatch(f *testing.F) {
 func BenchmarkSign(b *testing.B) {
 	data := testtree.Random(mebibyte, 1)
 	b.SetBytes(mebibyte)
-	for signatures := Sign(nil, data, 16<<10); b.Loop(); {
-		Sign(signatures[:0], data, 16<<10)
+	for signatures := sign(nil, data, 16<<10); b.Loop(); {
+		sign(signatures[:0], data, 16<<10)
 	}
 }
 

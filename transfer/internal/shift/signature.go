@@ -13,6 +13,7 @@ package shift
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"io"
 	"slices"
 
 	"github.com/warp/warp/protocol"
@@ -25,8 +26,24 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Sign appends the signatures of data's blocks to dst. Only a file's last block may be short.
-func Sign(dst []protocol.Signature, data []byte, blockSize int) []protocol.Signature {
+// SignFile answers a request about an old file of the given size, as far as it can be read.
+// The buffer holds at least a chunk.
+func SignFile(old io.ReaderAt, size int64, request *protocol.Sign, buffer []byte) ([]protocol.Signature, error) {
+	const readSize = 256 << 10 // whole blocks, which stay in the cache between the read and the two sums
+	signatures := make([]protocol.Signature, 0, request.Count)
+	start := request.First * int64(request.BlockSize)
+	for end := min(start+int64(request.Count*request.BlockSize), size); start < end; start += readSize {
+		data := buffer[:min(readSize, end-start)]
+		if n, err := old.ReadAt(data, start); n < len(data) {
+			return signatures, err
+		}
+		signatures = sign(signatures, data, request.BlockSize)
+	}
+	return signatures, nil
+}
+
+// sign appends the signatures of data's blocks to dst. Only a file's last block may be short.
+func sign(dst []protocol.Signature, data []byte, blockSize int) []protocol.Signature {
 	for block := range slices.Chunk(data, blockSize) {
 		dst = append(dst, protocol.Signature{Rolling: uint32(rollingHash(block) >> 32), CRC: checksum(block)})
 	}

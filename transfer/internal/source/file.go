@@ -71,18 +71,29 @@ func (f *File) outwaitClockTick() {
 
 // ReadChunk fills dst, which has the chunk's length.
 func (f *File) ReadChunk(chunk int64, dst []byte) error {
+	_, err := f.ReadAt(dst, chunk*protocol.ChunkSize)
+	return err
+}
+
+// ReadAt fills dst, which must lie within the file. With an error it returns 0.
+func (f *File) ReadAt(dst []byte, offset int64) (int, error) {
 	file, err := f.open()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	chunk += f.skip
-	readAhead(file, chunk*protocol.ChunkSize, f.stamp.Size)
-	if _, err := file.ReadAt(dst, chunk*protocol.ChunkSize); err == io.EOF {
-		return ErrChanged
-	} else if err != nil {
-		return err
+	offset += f.skip * protocol.ChunkSize
+	if len(dst) >= protocol.ChunkSize {
+		readAhead(file, protocol.Chunks(offset)*protocol.ChunkSize, f.stamp.Size)
 	}
-	return f.verify(file)
+	if _, err = file.ReadAt(dst, offset); err == io.EOF {
+		err = ErrChanged
+	} else if err == nil {
+		err = f.verify(file)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return len(dst), nil
 }
 
 // ReadEmpty confirms that a file whose size is 0 has no content, unlike those in /proc.

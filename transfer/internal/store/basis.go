@@ -1,0 +1,35 @@
+package store
+
+import (
+	"io"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/spans"
+)
+
+// OutdatedSize returns the size of the old file if that may be replaced and its size or time
+// suggests that it differs, and otherwise 0.
+func (f *File) OutdatedSize() int64 {
+	if f.old == nil || f.offer.Kind != protocol.File || f.CompareOnly() ||
+		f.old.Size() == f.offer.Size && f.old.ModTime().Equal(f.offer.ModTime) {
+		return 0
+	}
+	return f.old.Size()
+}
+
+// Resumed returns those of the kept chunks that an interrupted transfer wrote.
+func (f *File) Resumed() spans.Set { return f.resumed }
+
+// ViewOld lets read use the old file, and fails if that is no longer the one that was examined.
+func (f *File) ViewOld(read func(old io.ReaderAt) error) error {
+	file, err := f.dir.root.OpenFile(f.offer.Name, readFlags, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	err = read(file)
+	if info, statErr := file.Stat(); statErr != nil || !sameContent(info, f.old) {
+		return errDisturbed
+	}
+	return err
+}
