@@ -23,7 +23,7 @@ dist:
 
 .PHONY: assembly
 assembly:
-	cd protocol/internal/assembly && for p in planes huffman rans subtree; do go run . -out ../$$p/kernels_amd64.s $$p || exit; done
+	cd protocol/internal/assembly && for p in planes huffman rans subtree residual; do go run . -out ../$$p/kernels_amd64.s $$p || exit; done
 
 .PHONY: bench-cpu
 bench-cpu:

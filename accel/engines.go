@@ -51,7 +51,8 @@ func (s *Sealer) nextNumber() uint64 {
 
 // Seal sets f.Number, f.Sealed and each piece's hash, and leaves f.Content intact.
 // A GPU failure uses up a number, so numbers may have gaps. The GPU takes only frames
-// whose Content and Sealed both come from Buffer, and whose codec is OnGPU.
+// whose Content and Sealed both come from Buffer, whose codec is OnGPU, and that have
+// no base.
 func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 	f.Number = s.nextNumber()
 	if gpu := p.activeGPU(); gpu != nil {
@@ -70,8 +71,8 @@ func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 }
 
 // Open sets f.Number, f.Pieces and f.Content, and may overwrite f.Sealed. It refuses
-// a frame with protocol.ErrForged or protocol.ErrMalformed; any other error is the
-// GPU's, in Mode GPU. The GPU takes the same frames as in Seal.
+// a frame with protocol.ErrForged, protocol.ErrMalformed or protocol.ErrWrongBase; any
+// other error is the GPU's, in Mode GPU. The GPU takes the same frames as in Seal.
 func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err error) {
 	if gpu := p.activeGPU(); gpu != nil {
 		err := gpu.Open(key, f)
@@ -85,6 +86,12 @@ func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err e
 		}
 	}
 	return false, p.cpu.Open(key, f)
+}
+
+// Hash returns the hash of data, which is the piece p or its counterpart in a base. No GPU
+// engine offers this by itself, so it runs on the CPU in every mode.
+func (p *Pipeline) Hash(piece protocol.Piece, data []byte) protocol.Hash {
+	return p.cpu.Hash(piece, data)
 }
 
 // Expect adds to the known size of the job. Once that is large enough, Auto starts

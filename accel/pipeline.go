@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxHeld is how many buffers a caller may hold, besides two in each
+	// maxHeld is how many buffers a caller may hold, besides three in each
 	// function that Go runs, without waiting in Buffer.
 	maxHeld = 256
 	// gpuWorkers is how many frames in flight keep PCIe busy both ways.
@@ -60,7 +60,7 @@ func start(options Options, startGPU func([]int, *pool.Pool) (gpuEngine, error))
 	cpuWorkers := int64(min(cores+2, gpuWorkers)) // the spare two cover functions that wait for a disk
 	p := &Pipeline{
 		options:    options,
-		buffers:    pool.New(maxHeld + 2*gpuWorkers),
+		buffers:    pool.New(maxHeld + 3*gpuWorkers),
 		cpu:        cpu.New(cores),
 		cpuWorkers: cpuWorkers,
 		running:    semaphore.NewWeighted(cpuWorkers * gpuWorkers),
@@ -93,7 +93,7 @@ func (p *Pipeline) Go(ctx context.Context, work func()) error {
 	return nil
 }
 
-// Buffer waits for memory for a frame's Content or Sealed. Its length is at least
+// Buffer waits for memory for a frame's Content, Base or Sealed. Its length is at least
 // protocol.MaxFrameSize and its contents are arbitrary.
 func (p *Pipeline) Buffer(ctx context.Context) ([]byte, error) {
 	return p.buffers.Get(ctx)

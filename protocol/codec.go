@@ -17,12 +17,14 @@ const (
 	RANS
 	LZ4
 	Zstd
+	delta // not chosen by name: Seal tries it on every frame with a base
 )
 
 // The packings: how a frame's plaintext holds its content.
 const (
 	packingBlocks = 0
 	packingZstd   = 1
+	packingDelta  = 3
 )
 
 // A packer writes and reads one packing. It owns its scratch memory.
@@ -67,6 +69,7 @@ var codecs = [...]codecRow{
 	RANS:    {name: "rans", blocks: RANS, onGPU: true, effort: thorough},
 	LZ4:     {name: "lz4", blocks: LZ4, onGPU: true, effort: quick},
 	Zstd:    {name: "zstd", packing: packingZstd, newPacker: newPacker[zstdCoder], effort: thorough},
+	delta:   {name: "delta", packing: packingDelta, newPacker: newPacker[deltaCoder]},
 }
 
 // codecOfPacking returns the first codec that writes the packing.
@@ -100,7 +103,7 @@ func GeneralCodecs(all bool) (list []Codec) {
 // ParseCodec returns the codec with the given name, in any letter case.
 func ParseCodec(name string) (Codec, error) {
 	var names []string
-	for c, row := range codecs {
+	for c, row := range codecs[:delta] {
 		if strings.EqualFold(row.name, strings.TrimSpace(name)) {
 			return Codec(c), nil
 		}

@@ -3,6 +3,7 @@ package protocol
 import (
 	"crypto/cipher"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,6 +18,8 @@ type Coder struct {
 	nonce   [chacha20poly1305.NonceSize]byte
 	blocks  blockCoder
 	packers [len(codecs)]packer // each made on first use
+
+	difference, sample []byte
 }
 
 // Seal sets f.Sealed and each piece's Hash from f.Number, f.Codec, f.Pieces and
@@ -36,24 +39,29 @@ func (c *Coder) Seal(key *Key, f *Frame) {
 }
 
 // Open sets f.Number, f.Pieces with their hashes and f.Content from f.Sealed,
-// which it overwrites. Its error wraps ErrForged or ErrMalformed, and f's other
-// fields then mean nothing.
+// which it overwrites. Its error is ErrWrongBase, or it wraps ErrForged or
+// ErrMalformed, and f's other fields then mean nothing.
 func (c *Coder) Open(key *Key, f *Frame) error {
 	number, err := checkEnvelope(f.Sealed)
 	if err != nil {
 		return err
 	}
 	header, ciphertext := f.Sealed[:FrameHeaderSize], f.Sealed[FrameHeaderSize:]
-	f.Number = number
+	f.Number, f.Extents = number, nil
 	c.prepareCipher(key, number)
 	plaintext, err := c.aead.Open(ciphertext[:0], c.nonce[:], ciphertext, header)
 	if err != nil {
 		return fmt.Errorf("%w: the tag of frame %d does not match", ErrForged, number)
 	}
-	if err := c.readPlaintext(f, plaintext); err != nil {
+	if err := c.readPlaintext(f, plaintext); errors.Is(err, ErrWrongBase) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%w: frame %d: %w", ErrMalformed, number, err)
 	}
 	hashPieces(f)
+	if f.Extents != nil && c.packers[delta].(*deltaCoder).check != contentCheck(f.Pieces) {
+		return ErrWrongBase
+	}
 	return nil
 }
 

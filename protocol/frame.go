@@ -59,6 +59,12 @@ type Frame struct {
 	Pieces  []Piece
 	Content []byte // the pieces' bytes, laid out by NextPieceOffset
 	Sealed  []byte // header, ciphertext and tag
+
+	// With Extents, Seal sends the difference from Base if that is smaller than what Codec
+	// makes, and otherwise drops them. Open sets them, and needs Base if there are any:
+	// Peek tells where to read it.
+	Extents []Extent // in order, each within one piece
+	Base    []byte   // laid out like Content, with zeros outside the extents
 }
 
 // NextPieceOffset returns where a piece starts in a frame's content when the

@@ -18,7 +18,7 @@ func fuzzOpen(f *testing.F, wrap func(length uint32, data []byte) []byte) {
 			frame := &dirty[i]
 			sample.Random(frame.Content[:min(length, ChunkSize)], uint64(i))
 			frame.Sealed = bytes.Clone(sealed)
-			if err := c.Open(frameKey, frame); errors.Is(err, ErrMalformed) || errors.Is(err, ErrForged) {
+			if err := c.Open(frameKey, frame); errors.Is(err, ErrMalformed) || errors.Is(err, ErrForged) || errors.Is(err, ErrWrongBase) {
 				return
 			} else if err != nil {
 				t.Fatalf("unclassified error: %v", err)

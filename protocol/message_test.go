@@ -62,6 +62,11 @@ var messageExamples = []struct {
 	{&Fetch{Frame: 2, Member: 3}, "\x02\x03\x00"},
 	{&Fetched{Frame: 2, Member: 3, Outcome: FetchWrong}, "\x02\x03\x03"},
 	{&Drop{Frame: 2}, "\x02"},
+	{&Base{Name: "b"}, "\x01b"},
+	{&CheckBase{Entry: 7, Chunk: 2, Hash: Hash{9}, Extents: []Extent{{Start: 1, Length: 2, Offset: 3}, {Start: 7, Length: 1, Tensor: 0x0605}}},
+		"\x07\x02\x09" + string(make([]byte, 31)) + "\x02" + "\x01\x02\x00\x00\x00\x00\x03" + "\x04\x01\x05\x06\x00\x00\x00"},
+	{&CheckedBase{Entry: 7, Chunk: 2, Same: true}, "\x07\x02\x01"},
+	{&Resend{Entry: 7, Chunk: 2}, "\x07\x02"},
 }
 
 func framed(kind int, body string) []byte {

@@ -12,11 +12,12 @@ type Preview struct {
 	Number        uint64
 	Codec         Codec // the first that writes the frame's packing, so None for blocks
 	ContentLength int
-	Pieces        []Piece // without hashes
+	Pieces        []Piece  // without hashes
+	Extents       []Extent // of the base that Open needs, if any
 }
 
-// Peek deciphers a frame's header and piece table, 16 KiB at most, and leaves sealed
-// intact. It returns false for a frame that Open would refuse on their account.
+// Peek deciphers a frame's header and piece table, and its extents if it has any, and
+// leaves sealed intact. It returns false for a frame that Open would refuse on their account.
 func Peek(key *Key, sealed []byte) (Preview, bool) {
 	number, err := checkEnvelope(sealed)
 	if err != nil {
@@ -40,5 +41,13 @@ func Peek(key *Key, sealed []byte) (Preview, bool) {
 	records := make([]byte, h.pieceCount*pieceRecordSize)
 	cipher.XORKeyStream(records, ciphertext[len(start):][:len(records)])
 	pieces, err := readPieces(make([]Piece, 0, h.pieceCount), records, h.contentLength)
-	return Preview{number, h.codec, h.contentLength, pieces}, err == nil
+	preview := Preview{Number: number, Codec: h.codec, ContentLength: h.contentLength, Pieces: pieces}
+	if err != nil || h.codec != delta {
+		return preview, err == nil
+	}
+	packed := ciphertext[len(start)+len(records):]
+	w := wire{data: make([]byte, min(len(packed), checkSize+maxExtentsSize)), decoding: true}
+	cipher.XORKeyStream(w.data, packed[:len(w.data)])
+	_, preview.Extents = readDeltaStart(&w, h.contentLength)
+	return preview, w.err == nil
 }

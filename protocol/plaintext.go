@@ -34,19 +34,23 @@ func (c *Coder) writePlaintext(dst []byte, f *Frame) int {
 		packed = packed[pieceRecordSize:]
 	}
 
-	row := &codecs[f.Codec]
-	packing, size := row.packing, 0
-	if packing != packingBlocks {
-		size = c.packer(f.Codec).pack(packed, f)
-	}
-	padded := writePadding(packed, size)
-	if size == 0 {
-		packing, padded = packingBlocks, c.blocks.pack(packed, f.Content, row.blocks)
-	}
+	packing, size, padded := c.packSmaller(packed, f)
 	for i, field := range [...]int{len(f.Content), len(f.Pieces), int(packing), size} {
 		binary.LittleEndian.PutUint32(dst[4*i:], uint32(field))
 	}
 	return len(dst) - len(packed) + padded
+}
+
+// pack writes the content as f.Codec says. The size is 0 for blocks.
+func (c *Coder) pack(dst []byte, f *Frame) (packing uint32, size, padded int) {
+	row := &codecs[f.Codec]
+	if row.packing != packingBlocks {
+		size = c.packer(f.Codec).pack(dst, f)
+	}
+	if size == 0 {
+		return packingBlocks, 0, c.blocks.pack(dst, f.Content, row.blocks)
+	}
+	return row.packing, size, writePadding(dst, size)
 }
 
 // readPlaintext sets f.Pieces, without their hashes, and f.Content.

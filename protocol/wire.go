@@ -52,6 +52,10 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[Fetch](),
 	reflect.TypeFor[Fetched](),
 	reflect.TypeFor[Drop](),
+	reflect.TypeFor[Base](),
+	reflect.TypeFor[CheckBase](),
+	reflect.TypeFor[CheckedBase](),
+	reflect.TypeFor[Resend](),
 }
 
 // AppendMessage appends m, with its header, to dst.

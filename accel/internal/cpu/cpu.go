@@ -36,6 +36,13 @@ func (e *Engine) Open(key *protocol.Key, f *protocol.Frame) error {
 	return coder.Open(key, f)
 }
 
+// Hash is protocol.HashPiece.
+func (e *Engine) Hash(p protocol.Piece, data []byte) protocol.Hash {
+	e.running <- struct{}{}
+	defer func() { <-e.running }()
+	return protocol.HashPiece(p, data)
+}
+
 func (e *Engine) take() *protocol.Coder {
 	e.running <- struct{}{}
 	e.mu.Lock()

@@ -88,7 +88,7 @@ func (e *Engine) Close() {
 
 // Seal seals a frame under its Number.
 func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
-	if !f.Codec.OnGPU() || cap(f.Sealed) < protocol.MaxFrameSize {
+	if !f.Codec.OnGPU() || len(f.Extents) > 0 || cap(f.Sealed) < protocol.MaxFrameSize {
 		return errors.ErrUnsupported
 	}
 	if len(f.Pieces) > protocol.MaxPieces || len(f.Content) > protocol.ChunkSize {

@@ -11,13 +11,13 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-var packages = map[string]func(){"planes": planes, "huffman": huffman, "rans": rans, "subtree": subtree}
+var packages = map[string]func(){"planes": planes, "huffman": huffman, "rans": rans, "subtree": subtree, "residual": residual}
 
 func main() {
 	flag.Parse()
 	kernels, ok := packages[flag.Arg(0)]
 	if !ok {
-		log.Fatal("usage: assembly -out FILE planes|huffman|rans|subtree")
+		log.Fatal("usage: assembly -out FILE planes|huffman|rans|subtree|residual")
 	}
 	ConstraintExpr("!purego")
 	kernels()

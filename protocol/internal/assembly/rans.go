@@ -34,13 +34,13 @@ func withStates(words Register, body func(states []VecVirtual)) {
 	RET()
 }
 
-// lookUp loads table's words for eight symbols. With the indexes in memory
+// lookUp loads table's words for eight symbols of the given size. With the indexes in memory
 // already, this beats the gather instruction.
-func lookUp(table Register, symbols Mem) VecVirtual {
+func lookUp(table Register, symbols Mem, size int, load func(from, to Op)) VecVirtual {
 	entries := YMM()
 	for lane := range 8 {
 		symbol, entry := GP64(), YMM()
-		MOVBLZX(symbols.Offset(lane), symbol.As32())
+		load(symbols.Offset(size*lane), symbol.As32())
 		if lane == 0 {
 			VPBROADCASTD(Mem{Base: table, Index: symbol, Scale: 4}, entries)
 			continue
@@ -51,58 +51,96 @@ func lookUp(table Register, symbols Mem) VecVirtual {
 	return entries
 }
 
+// An encoder holds what a step of encoding needs.
+type encoder struct {
+	words, shuffles                    Register
+	lowHalf, sixteen, scale, half, two VecVirtual
+}
+
+func newEncoder(words Register) encoder {
+	return encoder{
+		words, argument("shuffles"),
+		broadcast(0xffff), broadcast(16), broadcast(1 << scaleBits), broadcast(math.Float32bits(0.5)), broadcast(math.Float32bits(2)),
+	}
+}
+
+// emit uses up fits, the mask of the states that have room.
+func (e encoder) emit(x, fits VecVirtual) {
+	Comment("States that would overflow emit their low halves.")
+	low, high, mask, kept := YMM(), XMM(), GP64(), GP64()
+	VMOVMSKPS(fits, mask.As32())
+	VPAND(e.lowHalf, x, low)
+	VEXTRACTI128(U8(1), low, high)
+	VPACKUSDW(high, low.AsX(), high)
+	POPCNTL(mask.As32(), kept.As32())
+	ADDL(mask.As32(), mask.As32())
+	VPSHUFB(Mem{Base: e.shuffles, Index: mask, Scale: 8}, high, high)
+	VMOVDQU(high, Mem{Base: e.words, Disp: -15})
+	LEAQ(Mem{Base: e.words, Index: kept, Scale: 2, Disp: -16}, e.words)
+	VPANDN(e.sixteen, fits, fits)
+	VPSRLVD(fits, x, x)
+}
+
+// encode uses up frequency.
+func (e encoder) encode(x, start, frequency VecVirtual) {
+	fits := YMM()
+	VPSRLD(U8(32-scaleBits), x, fits)
+	VPCMPGTD(fits, frequency, fits)
+	e.emit(x, fits)
+
+	// The quotient q is under 2²⁰, and (x|1) ÷ frequency lies from q to q+1.
+	// Four roundings move it by at most ¼, so the nearest integer is q or q+1.
+	Comment("Divide in floating point.")
+	quotient, inverse := YMM(), YMM()
+	VCVTDQ2PS(frequency, inverse)
+	VDIVPS(inverse, e.two, inverse)
+	VPSRLD(U8(1), x, quotient) // the conversion is signed
+	VCVTDQ2PS(quotient, quotient)
+	VADDPS(e.half, quotient, quotient)
+	VMULPS(inverse, quotient, quotient)
+	VCVTPS2DQ(quotient, quotient)
+
+	Comment("A negative remainder undoes a quotient that is one too large.")
+	product, over := YMM(), YMM()
+	VPMULLD(frequency, quotient, product)
+	VPSUBD(product, x, x)
+	VPSRAD(U8(31), x, over)
+	VPSUBD(e.scale, frequency, frequency)
+	VPAND(frequency, over, over)
+	VPSLLD(U8(scaleBits), quotient, quotient)
+	VPADDD(start, quotient, quotient)
+	VPADDD(quotient, x, x)
+	VPADDD(over, x, x)
+}
+
+func refill(x VecVirtual, words, shuffles Register, zero, sixteen VecVirtual) {
+	Comment("States that fell too low take the next words.")
+	low, next, mask, taken := YMM(), YMM(), GP64(), GP64()
+	VPSRLD(U8(16), x, low)
+	VPCMPEQD(zero, low, low)
+	VMOVMSKPS(low, mask.As32())
+	POPCNTL(mask.As32(), taken.As32())
+	SHLL(U8(5), mask.As32())
+	VBROADCASTI128(Mem{Base: words}, next)
+	VPSHUFB(Mem{Base: shuffles, Index: mask, Scale: 1}, next, next)
+	LEAQ(Mem{Base: words, Index: taken, Scale: 2}, words)
+	VPAND(sixteen, low, low)
+	VPSLLVD(low, x, x)
+	VPOR(next, x, x)
+}
+
 func encodeRounds() {
 	TEXT("encodeRoundsAVX2", NOSPLIT, "func(words, symbols *byte, rounds int, states *[32]uint32, table *[256]uint32, shuffles *[256][16]byte) int")
 	words, symbols, rounds := argument("words"), argument("symbols"), argument("rounds")
-	table, shuffles := argument("table"), argument("shuffles")
-	lowHalf, sixteen, scale := broadcast(0xffff), broadcast(16), broadcast(1<<scaleBits)
-	half, two := broadcast(math.Float32bits(0.5)), broadcast(math.Float32bits(2))
+	table, e := argument("table"), newEncoder(words)
 	withStates(words, func(states []VecVirtual) {
 		repeat("round", rounds, func() {
 			for v, x := range slices.Backward(states) {
-				start, frequency := lookUp(table, Mem{Base: symbols, Disp: 8*v - 31}), YMM()
-				VPAND(lowHalf, start, frequency)
+				start, frequency := lookUp(table, Mem{Base: symbols, Disp: 8*v - 31}, 1, MOVBLZX), YMM()
+				VPAND(e.lowHalf, start, frequency)
 				VPSRLD(U8(16), start, start)
 
-				Comment("States that would overflow emit their low halves.")
-				fits, low, high, mask, kept := YMM(), YMM(), XMM(), GP64(), GP64()
-				VPSRLD(U8(32-scaleBits), x, fits)
-				VPCMPGTD(fits, frequency, fits)
-				VMOVMSKPS(fits, mask.As32())
-				VPAND(lowHalf, x, low)
-				VEXTRACTI128(U8(1), low, high)
-				VPACKUSDW(high, low.AsX(), high)
-				POPCNTL(mask.As32(), kept.As32())
-				ADDL(mask.As32(), mask.As32())
-				VPSHUFB(Mem{Base: shuffles, Index: mask, Scale: 8}, high, high)
-				VMOVDQU(high, Mem{Base: words, Disp: -15})
-				LEAQ(Mem{Base: words, Index: kept, Scale: 2, Disp: -16}, words)
-				VPANDN(sixteen, fits, fits)
-				VPSRLVD(fits, x, x)
-
-				// The quotient q is under 2²⁰, and (x|1) ÷ frequency lies from q to q+1.
-				// Four roundings move it by at most ¼, so the nearest integer is q or q+1.
-				Comment("Divide in floating point.")
-				quotient, inverse := YMM(), YMM()
-				VCVTDQ2PS(frequency, inverse)
-				VDIVPS(inverse, two, inverse)
-				VPSRLD(U8(1), x, quotient) // the conversion is signed
-				VCVTDQ2PS(quotient, quotient)
-				VADDPS(half, quotient, quotient)
-				VMULPS(inverse, quotient, quotient)
-				VCVTPS2DQ(quotient, quotient)
-
-				Comment("A negative remainder undoes a quotient that is one too large.")
-				product, over := YMM(), YMM()
-				VPMULLD(frequency, quotient, product)
-				VPSUBD(product, x, x)
-				VPSRAD(U8(31), x, over)
-				VPSUBD(scale, frequency, frequency)
-				VPAND(frequency, over, over)
-				VPSLLD(U8(scaleBits), quotient, quotient)
-				VPADDD(start, quotient, quotient)
-				VPADDD(quotient, x, x)
-				VPADDD(over, x, x)
+				e.encode(x, start, frequency)
 			}
 			SUBQ(U8(32), symbols)
 		})
@@ -135,19 +173,7 @@ func decodeRounds() {
 				VPAND(symbolMask, entry, entry)
 				decoded = append(decoded, entry)
 
-				Comment("States that fell too low take the next words.")
-				low, next, mask, taken := YMM(), YMM(), GP64(), GP64()
-				VPSRLD(U8(16), x, low)
-				VPCMPEQD(zero, low, low)
-				VMOVMSKPS(low, mask.As32())
-				POPCNTL(mask.As32(), taken.As32())
-				SHLL(U8(5), mask.As32())
-				VBROADCASTI128(Mem{Base: words}, next)
-				VPSHUFB(Mem{Base: shuffles, Index: mask, Scale: 1}, next, next)
-				LEAQ(Mem{Base: words, Index: taken, Scale: 2}, words)
-				VPAND(sixteen, low, low)
-				VPSLLVD(low, x, x)
-				VPOR(next, x, x)
+				refill(x, words, shuffles, zero, sixteen)
 				if v%2 == 1 {
 					VPACKUSDW(entry, decoded[v-1], entry)
 				}

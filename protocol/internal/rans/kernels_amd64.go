@@ -13,9 +13,9 @@ func encodeRoundsAVX2(words, symbols *byte, rounds int, states *[lanes]uint32, t
 //go:noescape
 func decodeRoundsAVX2(words, symbols *byte, rounds int, states *[lanes]uint32, table *slotTable, shuffles *[256][32]byte) int
 
-// The shuffles move words between the stream and eight states. emitShuffles go by
-// the mask of states that emit none, takeShuffles by the mask of those that take one.
-var emitShuffles, takeShuffles = func() (emit [256][16]byte, take [256][32]byte) {
+// EmitShuffles and TakeShuffles move words between a stream and eight states. The first go by
+// the mask of states that emit none, the second by the mask of those that take one.
+var EmitShuffles, TakeShuffles = func() (emit [256][16]byte, take [256][32]byte) {
 	const zero = 0x80
 	for mask := range 256 {
 		var emitted, taken []byte
@@ -41,7 +41,7 @@ func encodeSymbolsFast(dst, symbols []byte, states *[lanes]uint32, table *symbol
 	}
 	whole := len(symbols) &^ (lanes - 1)
 	at := encodeSymbols(dst, symbols[whole:], states, table)
-	return at + encodeRoundsAVX2(&dst[at-1], &symbols[whole-1], whole/lanes, states, table, &emitShuffles)
+	return at + encodeRoundsAVX2(&dst[at-1], &symbols[whole-1], whole/lanes, states, table, &EmitShuffles)
 }
 
 func decodeSymbolsFast(symbols, words []byte, states *[lanes]uint32, table *slotTable) int {
@@ -49,6 +49,6 @@ func decodeSymbolsFast(symbols, words []byte, states *[lanes]uint32, table *slot
 		return decodeSymbols(symbols, words, states, table)
 	}
 	whole := len(symbols) &^ (lanes - 1)
-	used := decodeRoundsAVX2(&words[0], &symbols[0], whole/lanes, states, table, &takeShuffles)
+	used := decodeRoundsAVX2(&words[0], &symbols[0], whole/lanes, states, table, &TakeShuffles)
 	return used + decodeSymbols(symbols[whole:], words[used:], states, table)
 }

@@ -61,10 +61,10 @@ round:
 	VPBLENDD     $0x80, Y10, Y9, Y9
 	VPAND        Y0, Y9, Y10
 	VPSRLD       $0x10, Y9, Y9
-
-	// States that would overflow emit their low halves.
 	VPSRLD       $0x14, Y8, Y11
 	VPCMPGTD     Y11, Y10, Y11
+
+	// States that would overflow emit their low halves.
 	VMOVMSKPS    Y11, R8
 	VPAND        Y0, Y8, Y12
 	VEXTRACTI128 $0x01, Y12, X13
@@ -121,10 +121,10 @@ round:
 	VPBLENDD     $0x80, Y10, Y9, Y9
 	VPAND        Y0, Y9, Y10
 	VPSRLD       $0x10, Y9, Y9
-
-	// States that would overflow emit their low halves.
 	VPSRLD       $0x14, Y7, Y11
 	VPCMPGTD     Y11, Y10, Y11
+
+	// States that would overflow emit their low halves.
 	VMOVMSKPS    Y11, R8
 	VPAND        Y0, Y7, Y12
 	VEXTRACTI128 $0x01, Y12, X13
@@ -181,10 +181,10 @@ round:
 	VPBLENDD     $0x80, Y10, Y9, Y9
 	VPAND        Y0, Y9, Y10
 	VPSRLD       $0x10, Y9, Y9
-
-	// States that would overflow emit their low halves.
 	VPSRLD       $0x14, Y6, Y11
 	VPCMPGTD     Y11, Y10, Y11
+
+	// States that would overflow emit their low halves.
 	VMOVMSKPS    Y11, R8
 	VPAND        Y0, Y6, Y12
 	VEXTRACTI128 $0x01, Y12, X13
@@ -241,10 +241,10 @@ round:
 	VPBLENDD     $0x80, Y10, Y9, Y9
 	VPAND        Y0, Y9, Y10
 	VPSRLD       $0x10, Y9, Y9
-
-	// States that would overflow emit their low halves.
 	VPSRLD       $0x14, Y5, Y11
 	VPCMPGTD     Y11, Y10, Y11
+
+	// States that would overflow emit their low halves.
 	VMOVMSKPS    Y11, R8
 	VPAND        Y0, Y5, Y12
 	VEXTRACTI128 $0x01, Y12, X13

@@ -36,7 +36,13 @@ func (c *Coder) reserveWords(plane []byte) {
 // A model gives each symbol's frequency, or 0 if it is absent.
 type model [256]uint16
 
-// fit scales the histogram of two or more symbols to frequencies.
+// Frequencies scales a histogram to a sum of 4,096, leaving no present symbol at 0.
+func Frequencies(counts *[256]uint32, total int) [256]uint16 {
+	var m model
+	m.fit(counts, total)
+	return m
+}
+
 func (m *model) fit(counts *[256]uint32, total int) {
 	// Symbols too rare for a frequency of 1 get it anyway, and the others share the rest.
 	shared, spare := uint32(total), uint32(scale)
@@ -51,7 +57,7 @@ func (m *model) fit(counts *[256]uint32, total int) {
 	for s, count := range counts {
 		m[s] = 0
 		if count > 0 {
-			m[s] = uint16(max(1, (count*spare+shared/2)/shared))
+			m[s] = uint16(max(1, (uint64(count)*uint64(spare)+uint64(shared/2))/uint64(shared)))
 			sum += int(m[s])
 			if count > counts[commonest] {
 				commonest = s

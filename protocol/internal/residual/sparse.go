@@ -1,0 +1,203 @@
+package residual
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+)
+
+// MaxChanges is the most values that may differ in a sparse array. It bounds the serial
+// work for one stream.
+const MaxChanges = 8192
+
+// shiftBits holds how many low bits of a context's gaps are raw.
+const shiftBits = 5
+
+// contextBits holds the contexts of 64 values, one word for each bit of a context.
+type contextBits [4]uint64
+
+// members returns a function that tells which of 64 values have the context.
+func members(context int) func(*contextBits) uint64 {
+	clear := func(bit int) uint64 { return uint64(context>>bit&1) - 1 }
+	a, b, c, d := clear(0), clear(1), clear(2), clear(3)
+	return func(w *contextBits) uint64 { return (w[0] ^ a) & (w[1] ^ b) & (w[2] ^ c) & (w[3] ^ d) }
+}
+
+// A change is a value that differs from its base.
+type change struct {
+	gap uint32 // unchanged values of the same context since the last change
+	difference
+}
+
+type sparseScratch struct {
+	changed  []uint64
+	contexts []contextBits
+	changes  []change
+}
+
+// A sparseModel carries its estimates from one context to the next. The chance of a change
+// doubles with each, so shifted gaps keep their distribution.
+type sparseModel struct {
+	count, shiftedGap, gap, distance numberModel
+	down, flip                       bitModel
+}
+
+// code codes the changes of one context.
+func (m *sparseModel) code(s *stream, changes []change) {
+	shift := s.bits(gapShift(changes), shiftBits)
+	gaps := &m.shiftedGap
+	if shift == 0 {
+		gaps = &m.gap
+	}
+	m.gap.soften()
+	m.distance.soften()
+	m.flip.soften()
+	for i := range changes {
+		c := &changes[i]
+		c.gap = s.number(gaps, c.gap>>shift)<<shift | s.bits(c.gap, shift)
+		c.flip = s.bit(&m.flip, c.flip)
+		least := 1 - c.flip
+		c.distance = s.number(&m.distance, c.distance-least) + least
+		c.down = s.bit(&m.down, c.down)
+	}
+}
+
+// gapShift goes by the gaps' lengths in bits, which a few frozen tensors do not upset.
+func gapShift(changes []change) uint32 {
+	sum := 0
+	for _, c := range changes {
+		sum += bits.Len32(c.gap)
+	}
+	return uint32(max(sum/len(changes)-1, 0))
+}
+
+// AppendSparse appends the values that differ, at most MaxChanges, to dst.
+func (c *Coder) AppendSparse(dst []byte, t Type, content, base []byte) []byte {
+	f, x, s := &formats[t], &c.sparse, &c.stream
+	x.changed = resize(x.changed, f.count(base)/Multiple)
+	markChangesFast(f, x.changed, content, base)
+	floor, counts := x.survey(f, base)
+	x.classify(f, base, floor)
+
+	var m sparseModel
+	s.beginEncoding()
+	s.signed(new(numberModel), floor)
+	for context, count := range slices.Backward(counts[:]) {
+		if s.number(&m.count, count) > 0 {
+			m.code(s, x.collect(f, context, content, base))
+		}
+	}
+	return s.appendTo(dst)
+}
+
+// survey places the contexts at the exponents that change most, and counts the changes of each.
+func (x *sparseScratch) survey(f *format, base []byte) (floor int32, counts [contexts]uint32) {
+	var byExponent [256]uint32
+	var total uint32
+	for w, word := range x.changed {
+		for ; word != 0; word &= word - 1 {
+			byExponent[f.exponent(f.load(base, w*Multiple+bits.TrailingZeros64(word)))]++
+			total++
+		}
+	}
+	// The last context starts just above nearly all changes: most values are near there.
+	top := int32(len(byExponent) - 1)
+	for above := byExponent[top]; top > 0 && above <= total/256; above += byExponent[top] {
+		top--
+	}
+	floor = top + 1 - (contexts - 1)
+	for exponent, count := range byExponent {
+		counts[min(max(int32(exponent)-floor, 0), contexts-1)] += count
+	}
+	return floor, counts
+}
+
+func (x *sparseScratch) classify(f *format, base []byte, floor int32) {
+	x.contexts = resize(x.contexts, f.count(base)/Multiple)
+	markContextsFast(f, x.contexts, base, floor)
+}
+
+// collect returns the changes of one context.
+func (x *sparseScratch) collect(f *format, context int, content, base []byte) []change {
+	changes, membersOf, gap := x.changes[:0], members(context), 0
+	for w, changed := range x.changed {
+		rest := membersOf(&x.contexts[w])
+		for changed &= rest; changed != 0; changed &= changed - 1 {
+			before, i := (changed-1)&^changed, w*Multiple+bits.TrailingZeros64(changed)
+			gap += bits.OnesCount64(rest & before)
+			changes = append(changes, change{uint32(gap), f.subtract(f.load(content, i), f.load(base, i))})
+			rest, gap = rest&^(before<<1|1), 0
+		}
+		gap += bits.OnesCount64(rest)
+	}
+	x.changes = changes
+	return changes
+}
+
+// DecodeSparse fills content from base and all of src.
+func (c *Coder) DecodeSparse(t Type, content, base, src []byte) error {
+	f, x, s := &formats[t], &c.sparse, &c.stream
+	if err := s.beginDecoding(src); err != nil {
+		return err
+	}
+	floor := s.signed(new(numberModel), 0)
+	if err := checkFloor(floor); err != nil {
+		return err
+	}
+	x.classify(f, base, floor)
+	copy(content, base)
+
+	var m sparseModel
+	fits, allowed := true, uint32(MaxChanges)
+	for context := contexts - 1; context >= 0; context-- {
+		count := s.number(&m.count, 0)
+		if count > allowed {
+			return fmt.Errorf("more than %d changes", MaxChanges)
+		}
+		if allowed -= count; count > 0 {
+			x.changes = resize(x.changes, int(count))
+			m.code(s, x.changes)
+			fits = fits && x.apply(f, context, content, base)
+		}
+	}
+	if rest, err := s.endDecoding(); err != nil || len(rest) > 0 {
+		return errStream
+	}
+	if !fits {
+		return ErrWrongBase
+	}
+	return nil
+}
+
+// apply makes the changes of one context, and reports whether base has values enough for them.
+func (x *sparseScratch) apply(f *format, context int, content, base []byte) bool {
+	membersOf, w, rest := members(context), -1, uint64(0)
+	for _, c := range x.changes {
+		gap := c.gap
+		for n := uint32(bits.OnesCount64(rest)); gap >= n; n = uint32(bits.OnesCount64(rest)) {
+			if w++; w == len(x.contexts) {
+				return false
+			}
+			gap, rest = gap-n, membersOf(&x.contexts[w])
+		}
+		for range gap {
+			rest &= rest - 1
+		}
+		i := w*Multiple + bits.TrailingZeros64(rest)
+		f.store(content, i, f.add(f.load(base, i), c.difference))
+		rest &= rest - 1
+	}
+	return true
+}
+
+func checkFloor(floor int32) error {
+	if floor < -maxFloor || floor > maxFloor {
+		return fmt.Errorf("floor %d is not from %d to %d", floor, -maxFloor, maxFloor)
+	}
+	return nil
+}
+
+// resize returns a slice of n arbitrary elements, in the memory of s if they fit.
+func resize[T any](s []T, n int) []T {
+	return slices.Grow(s[:0], n)[:n]
+}
