@@ -3,17 +3,13 @@ package accel
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/warp/warp/accel/internal/cuda"
 	"github.com/warp/warp/accel/internal/pool"
+	"github.com/warp/warp/internal/cudadriver"
 	"github.com/warp/warp/protocol"
 )
-
-// minGPUJob is the size of job from which Auto starts the GPU: about what the cores seal
-// in the quarter of a second that this takes. Past 16 of them, the link sets the pace.
-var minGPUJob = int64(min(runtime.GOMAXPROCS(0), 16)) * 128 << 20
 
 // A gpuEngine seals and opens as protocol.Coder does, and leaves its input intact.
 // It declines a frame that is the CPU's work with errors.ErrUnsupported. Any other
@@ -24,7 +20,12 @@ type gpuEngine interface {
 	Close()
 }
 
-func startCUDA(devices []int, buffers *pool.Pool) (gpuEngine, error) {
+func startCUDA(options Options, buffers *pool.Pool) (gpuEngine, error) {
+	devices, release, err := cudadriver.ForEngine(options.Devices, options.Mode == GPU)
+	if err != nil {
+		return nil, fmt.Errorf("no usable GPU: %w", err)
+	}
+	defer release()
 	engine, err := cuda.Start(devices, buffers)
 	if err != nil {
 		return nil, fmt.Errorf("no usable GPU: %w", err)
@@ -54,6 +55,7 @@ func (s *Sealer) nextNumber() uint64 {
 // whose Content and Sealed both come from Buffer, whose codec is OnGPU, and that have
 // no base.
 func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
+	p.coded.Add(int64(len(f.Content)))
 	f.Number = s.nextNumber()
 	if gpu := p.activeGPU(); gpu != nil {
 		err := gpu.Seal(&s.key, f)
@@ -74,6 +76,7 @@ func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 // a frame with protocol.ErrForged, protocol.ErrMalformed or protocol.ErrWrongBase; any
 // other error is the GPU's, in Mode GPU. The GPU takes the same frames as in Seal.
 func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err error) {
+	defer func() { p.coded.Add(int64(len(f.Content))) }()
 	if gpu := p.activeGPU(); gpu != nil {
 		err := gpu.Open(key, f)
 		if err == nil || errors.Is(err, protocol.ErrForged) || errors.Is(err, protocol.ErrMalformed) {
@@ -92,31 +95,6 @@ func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err e
 // engine offers this by itself, so it runs on the CPU in every mode.
 func (p *Pipeline) Hash(piece protocol.Piece, data []byte) protocol.Hash {
 	return p.cpu.Hash(piece, data)
-}
-
-// Expect adds to the known size of the job. Once that is large enough, Auto starts
-// the GPU in the background.
-func (p *Pipeline) Expect(bytes int64) {
-	if p.options.Mode == Auto && p.expected.Add(bytes) >= minGPUJob {
-		p.gpuStart.Do(func() { go p.startGPUInBackground() })
-	}
-}
-
-func (p *Pipeline) startGPUInBackground() {
-	gpu, err := p.startGPU(p.options.Devices, p.buffers)
-	if err != nil {
-		_ = p.fallBackToCPU(err) // always nil in Auto
-		return
-	}
-	p.mu.Lock()
-	closed := p.gpuStopped
-	if !closed {
-		p.gpu = gpu
-	}
-	p.mu.Unlock()
-	if closed {
-		gpu.Close()
-	}
 }
 
 func (p *Pipeline) activeGPU() gpuEngine {

@@ -10,7 +10,7 @@ import (
 type Mode int
 
 const (
-	// Auto starts on the CPU and moves to the GPU when one pays off and has started.
+	// Auto starts on the CPU and uses an idle GPU for as long as that pays off.
 	Auto Mode = iota
 	// CPU never touches the GPU.
 	CPU
@@ -36,9 +36,9 @@ func ParseMode(name string) (Mode, error) {
 // Options configure a Pipeline.
 type Options struct {
 	Mode Mode
-	// Devices are the CUDA ordinals to spread the work over; none means device 0.
+	// Devices are the CUDA ordinals to spread the work over; none means the first idle one.
 	Devices []int
-	// Notify, if set, is told once why Auto is doing without the GPU. It may be
+	// Notify, if set, is told once why Auto is doing without a GPU that is there. It may be
 	// called from any goroutine.
 	Notify func(message string)
 }

@@ -37,12 +37,15 @@ type Pipeline struct {
 	// current engine's number of workers run, so a change of engine needs no resizing.
 	running *semaphore.Weighted
 
-	startGPU func([]int, *pool.Pool) (gpuEngine, error)
+	startGPU func(Options, *pool.Pool) (gpuEngine, error)
 	expected atomic.Int64
+	coded    atomic.Int64 // content in the current ratePeriod
 	gpuStart sync.Once
+	lifetime context.Context // ends with Close
+	end      context.CancelFunc
 
 	mu         sync.Mutex
-	gpu        gpuEngine // nil until it has started
+	gpu        gpuEngine // nil while none is held
 	gpuStopped bool      // the GPU has failed, or the pipeline is closed
 }
 
@@ -52,10 +55,7 @@ func Start(options Options) (*Pipeline, error) {
 	return start(options, startCUDA)
 }
 
-func start(options Options, startGPU func([]int, *pool.Pool) (gpuEngine, error)) (*Pipeline, error) {
-	if len(options.Devices) == 0 {
-		options.Devices = []int{0}
-	}
+func start(options Options, startGPU func(Options, *pool.Pool) (gpuEngine, error)) (*Pipeline, error) {
 	cores := runtime.GOMAXPROCS(0)
 	cpuWorkers := int64(min(cores+2, gpuWorkers)) // the spare two cover functions that wait for a disk
 	p := &Pipeline{
@@ -68,11 +68,12 @@ func start(options Options, startGPU func([]int, *pool.Pool) (gpuEngine, error))
 	}
 	if options.Mode == GPU {
 		var err error
-		if p.gpu, err = startGPU(options.Devices, p.buffers); err != nil {
+		if p.gpu, err = startGPU(options, p.buffers); err != nil {
 			p.buffers.Close()
 			return nil, err
 		}
 	}
+	p.lifetime, p.end = context.WithCancel(context.Background())
 	return p, nil
 }
 
@@ -122,11 +123,9 @@ func (p *Pipeline) Stats() Stats {
 // stay valid until they are released, and their memory is freed with the last.
 func (p *Pipeline) Close() {
 	p.mu.Lock()
-	gpu := p.gpu
-	p.gpu, p.gpuStopped = nil, true
+	p.gpuStopped = true
 	p.mu.Unlock()
-	if gpu != nil {
-		gpu.Close()
-	}
+	p.releaseGPU()
+	p.end()
 	p.buffers.Close()
 }

@@ -50,7 +50,7 @@ func (g *failingGPU) Close() { g.closed.Store(true) }
 func startWith(t *testing.T, mode Mode, startGPU func() (gpuEngine, error)) (engine, chan string) {
 	notices := make(chan string, 100)
 	options := Options{Mode: mode, Notify: func(message string) { notices <- message }}
-	p, err := start(options, func([]int, *pool.Pool) (gpuEngine, error) { return startGPU() })
+	p, err := start(options, func(Options, *pool.Pool) (gpuEngine, error) { return startGPU() })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ type binding interface {
 	driverVersion() (int, error) // 1000 × major + 10 × minor
 	deviceCount() (int, error)
 	describe(ordinal int) (name string, memory int64, err error)
+	attribute(ordinal, number int) (int, error)
 	retainContext(ordinal int) (handle, error) // the primary one
 	releaseContext(ordinal int) error
 	setContext(context handle) error
@@ -21,6 +22,7 @@ type binding interface {
 	unloadModule(module handle) error
 	kernel(module handle, name string) (handle, error)
 
+	freeMemory() (int64, error)
 	alloc(size int) (Pointer, error)
 	free(memory Pointer) error
 	allocHost(size int) ([]byte, error) // mapped, and pinned for every context

@@ -25,6 +25,7 @@ type Device struct {
 
 	api     binding
 	batches batchCopier // nil if the binding or the driver has none
+	ordinal int
 	context handle
 
 	mu   sync.Mutex
@@ -70,13 +71,14 @@ func Open(ordinal int) (*Device, error) {
 		return nil, fmt.Errorf("there is no device %d: this host has %d, numbered from 0", ordinal, installed.Devices)
 	}
 	api := installed.api
-	d := &Device{api: api, batches: installed.batches}
+	d := &Device{api: api, batches: installed.batches, ordinal: ordinal}
 	if d.Name, d.Memory, err = api.describe(ordinal); err != nil {
 		return nil, err
 	}
 	if d.context, err = api.retainContext(ordinal); err != nil {
 		return nil, err
 	}
+	countOpen(ordinal, 1)
 	d.undo = append(d.undo, func() error { return api.releaseContext(ordinal) })
 	return d, nil
 }
@@ -87,6 +89,9 @@ func (d *Device) Close() {
 	defer d.mu.Unlock()
 	for _, undo := range slices.Backward(d.undo) {
 		_ = d.do(undo) // after a fault every call fails, and the last frees it all
+	}
+	if d.undo != nil {
+		countOpen(d.ordinal, -1)
 	}
 	d.undo = nil
 }
@@ -113,6 +118,15 @@ func own[T any](d *Device, create func() (T, error), destroy func(T) error) (val
 		d.undo = append(d.undo, func() error { return destroy(value) })
 	}
 	return value, err
+}
+
+// FreeMemory returns the bytes that no process has taken.
+func (d *Device) FreeMemory() (free int64, err error) {
+	err = d.do(func() error {
+		free, err = d.api.freeMemory()
+		return err
+	})
+	return free, err
 }
 
 // Alloc returns device memory.
@@ -150,10 +164,13 @@ type Module struct {
 // Load compiles PTX for the device. The driver caches the result on disk.
 func (d *Device) Load(ptx string) (*Module, error) {
 	module, err := own(d, func() (handle, error) { return d.api.loadModule(ptx) }, d.api.unloadModule)
-	if err != nil {
+	if err == nil {
+		return &Module{device: d, handle: module}, nil
+	}
+	if major, _ := d.api.attribute(d.ordinal, capabilityMajor); major > 0 && major < 7 {
 		return nil, fmt.Errorf("%s cannot load the kernels, which need compute capability 7.0: %w", d.Name, err)
 	}
-	return &Module{device: d, handle: module}, nil
+	return nil, fmt.Errorf("%s cannot load the kernels: %w", d.Name, err)
 }
 
 func (m *Module) kernel(name string) (handle, error) {

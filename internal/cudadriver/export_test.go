@@ -4,3 +4,9 @@ package cudadriver
 func (d *Device) ForgetBatches() {
 	d.batches = nil
 }
+
+// Queries returns what the driver and nvidia-smi tell of a device without its context.
+func (d *Device) Queries() (capability int, used int64) {
+	capability, _ = d.api.attribute(d.ordinal, capabilityMajor)
+	return capability, usedMemory(d.api, d.ordinal)
+}

@@ -55,6 +55,10 @@ func (gorgonia) describe(ordinal int) (name string, memory int64, err error) {
 	return name, memory, err
 }
 
+func (gorgonia) attribute(ordinal, number int) (int, error) {
+	return cu.Device(ordinal).Attribute(cu.DeviceAttribute(number))
+}
+
 func (gorgonia) retainContext(ordinal int) (handle, error) {
 	return unwrap(cu.Device(ordinal).RetainPrimaryCtx())
 }
@@ -70,6 +74,11 @@ func (gorgonia) unloadModule(module handle) error      { return wrap[cu.Module](
 
 func (gorgonia) kernel(module handle, name string) (handle, error) {
 	return unwrap(wrap[cu.Module](module).Function(name))
+}
+
+func (gorgonia) freeMemory() (int64, error) {
+	free, _, err := cu.MemInfo()
+	return free, err
 }
 
 func (gorgonia) alloc(size int) (Pointer, error) {

@@ -14,6 +14,7 @@ import (
 
 const (
 	portableAndMapped    = 1 | 2 // CU_MEMHOSTALLOC_ and CU_MEMHOSTREGISTER_PORTABLE | DEVICEMAP
+	noDevice             = 100   // CUDA_ERROR_NO_DEVICE
 	streamNonBlocking    = 1
 	eventBlockingUntimed = 1 | 2
 	accessInStreamOrder  = 1
@@ -49,6 +50,9 @@ func (l *libcuda) call(name string, arguments ...uintptr) error {
 	result, _, _ := purego.SyscallN(function.(uintptr), arguments...)
 	if uint32(result) == 0 {
 		return nil
+	}
+	if uint32(result) == noDevice {
+		return ErrNoDevice
 	}
 	var text *byte
 	if name == "cuGetErrorString" || l.call("cuGetErrorString", result, uintptr(unsafe.Pointer(&text))) != nil {
@@ -86,6 +90,11 @@ func (l *libcuda) describe(ordinal int) (string, int64, error) {
 	return unix.ByteSliceToString(name[:]), memory, err
 }
 
+func (l *libcuda) attribute(ordinal, number int) (int, error) {
+	value, err := get[int32](l, "cuDeviceGetAttribute", uintptr(number), uintptr(ordinal))
+	return int(value), err
+}
+
 func (l *libcuda) retainContext(ordinal int) (handle, error) {
 	return get[handle](l, "cuDevicePrimaryCtxRetain", uintptr(ordinal))
 }
@@ -108,6 +117,12 @@ func (l *libcuda) kernel(module handle, name string) (handle, error) {
 	var kernel handle
 	err := l.call("cuModuleGetFunction", uintptr(unsafe.Pointer(&kernel)), module, uintptr(unsafe.Pointer(unsafe.StringData(name+"\x00"))))
 	return kernel, err
+}
+
+func (l *libcuda) freeMemory() (int64, error) {
+	var free, total int64
+	err := l.call("cuMemGetInfo_v2", uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
+	return free, err
 }
 
 func (l *libcuda) alloc(size int) (Pointer, error) {

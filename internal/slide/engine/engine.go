@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/warp/warp/accel"
+	"github.com/warp/warp/internal/cudadriver"
 	"github.com/warp/warp/internal/imaging"
 	"github.com/warp/warp/internal/slide/slidecpu"
 	"github.com/warp/warp/internal/slide/slidecuda"
@@ -40,7 +41,7 @@ type Engine struct {
 func Open(options accel.Options, tile, families, atOnce int) (*Engine, error) {
 	pixels, cores := 16*tile*tile, runtime.GOMAXPROCS(0)
 	if options.Mode == accel.GPU || options.Mode == accel.Auto && families*pixels >= cores*slideCrossover {
-		e, err := openSlideGPUs(options.Devices, tile, families, atOnce)
+		e, err := openSlideGPUs(options, tile, families, atOnce)
 		if err == nil || options.Mode == accel.GPU {
 			return e, err
 		}
@@ -52,10 +53,12 @@ func Open(options accel.Options, tile, families, atOnce int) (*Engine, error) {
 	return e, nil
 }
 
-func openSlideGPUs(ordinals []int, tile, families, atOnce int) (*Engine, error) {
-	if len(ordinals) == 0 {
-		ordinals = []int{0}
+func openSlideGPUs(options accel.Options, tile, families, atOnce int) (*Engine, error) {
+	ordinals, release, err := cudadriver.ForEngine(options.Devices, options.Mode == accel.GPU)
+	if err != nil {
+		return nil, fmt.Errorf("no usable GPU: %w", err)
 	}
+	defer release()
 	e, pixels := new(Engine), 16*tile*tile
 	atOnce = min(cmp.Or(atOnce, min(usualFamilies, usualPixels/pixels)), families, hostPixels/(len(ordinals)*pixels))
 	for _, ordinal := range ordinals {
@@ -65,7 +68,8 @@ func openSlideGPUs(ordinals []int, tile, families, atOnce int) (*Engine, error) 
 			return nil, fmt.Errorf("no usable GPU: %w", err)
 		}
 		e.gpus, e.GPU = append(e.gpus, gpu), gpu.Name
-		atOnce = max(min(atOnce, int(gpu.Memory/2)/(pixels*bytesPerPixel)), 1)
+		free, _ := gpu.FreeMemory() // a device that cannot tell gets one family at a time
+		atOnce = max(min(atOnce, int(free/2)/(pixels*bytesPerPixel)), 1)
 	}
 	e.Batch = (atOnce + slideStreams - 1) / slideStreams
 	for i := range atOnce / e.Batch * len(e.gpus) {

@@ -1,0 +1,55 @@
+package accel
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/warp/warp/internal/cudadriver"
+	"github.com/warp/warp/protocol"
+)
+
+func TestAutoHoldsTheGPUOnlyWhileFramesComeFast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started := make(chan *failingGPU, 2)
+		e, notices := startWith(t, Auto, func() (gpuEngine, error) {
+			gpu := new(failingGPU)
+			started <- gpu
+			return gpu, nil
+		})
+		runAt := func(rate int64) {
+			synctest.Wait()
+			e.coded.Add(rate * int64(ratePeriod/time.Second))
+			time.Sleep(ratePeriod)
+			synctest.Wait()
+		}
+		e.Expect(minGPUJob)
+		first := <-started
+		if runAt(minGPURate); first.closed.Load() {
+			t.Error("the GPU was given back on a fast link")
+		}
+		if runAt(minGPURate / 2); !first.closed.Load() {
+			t.Error("the GPU was kept on a slow link")
+		}
+		f := smallFrame()
+		if e.roundTrips([]protocol.Frame{f}); e.coded.Load() < 2*int64(len(f.Content)) {
+			t.Errorf("a round trip counts as %d bytes", e.coded.Load())
+		}
+		if runAt(3 * minGPURate); len(started) != 1 || len(notices) != 0 {
+			t.Errorf("once the link was fast again, %d GPUs started, with %d notices", len(started), len(notices))
+		}
+	})
+}
+
+func TestAutoSaysNothingOnAHostWithoutAGPU(t *testing.T) {
+	for _, absent := range []error{ErrNoDriver, cudadriver.ErrNoDevice} {
+		synctest.Test(t, func(t *testing.T) {
+			e, notices := startWith(t, Auto, func() (gpuEngine, error) { return nil, fmt.Errorf("no usable GPU: %w", absent) })
+			e.Expect(minGPUJob)
+			if synctest.Wait(); len(notices) != 0 {
+				t.Error(<-notices)
+			}
+		})
+	}
+}
