@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/warp/warp/internal/slide/raster"
+	"github.com/warp/warp/internal/tmpfs"
 )
 
 // An output takes the tiles of batches that finish side by side. The kernel lets one write into a
@@ -18,13 +19,19 @@ type output struct {
 }
 
 func newOutput(file *os.File) *output {
-	return &output{file: file, inMemory: inMemory(file)}
+	return &output{file: file, inMemory: tmpfs.Holds(file)}
 }
 
 // write puts tiles end to end from offset on.
 func (o *output) write(buffer *bufio.Writer, offset int64, tiles []raster.Tile) error {
-	if o.inMemory && writeMapped(o.file, offset, tiles) {
-		return nil
+	if o.inMemory {
+		parts := make([][]byte, len(tiles))
+		for i, tile := range tiles {
+			parts[i] = tile.JPEG
+		}
+		if tmpfs.Write(o.file, offset, parts...) {
+			return nil
+		}
 	}
 	o.writing.Lock() // waiting for the kernel's lock would spin
 	defer o.writing.Unlock()

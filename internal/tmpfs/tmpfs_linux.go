@@ -1,5 +1,3 @@
-// Package tmpfs writes to files in memory through mappings. Linux lets only one write into a
-// file at a time, which is slower than a GPU; copies through mappings run side by side.
 package tmpfs
 
 import (
@@ -15,14 +13,42 @@ func Holds(file *os.File) bool {
 	return unix.Fstatfs(int(file.Fd()), &stat) == nil && stat.Type == unix.TMPFS_MAGIC
 }
 
-// Fill runs write, which stores into pages, and reports success. A mapping cannot name the
-// cause of a failure, such as a full disk, so the caller leaves that to a plain write.
-func Fill(pages []byte, write func()) (ok bool) {
+func extend(file *os.File, offset, length int64) bool {
+	return unix.Fallocate(int(file.Fd()), 0, offset, length) == nil
+}
+
+func pageStart(offset int64) int64 { return offset - offset%int64(os.Getpagesize()) }
+
+// Map maps length bytes from offset on. It returns the zero Mapping if it cannot.
+func Map(file *os.File, offset, length int64) Mapping {
+	start := pageStart(offset)
+	pages, _ := unix.Mmap(int(file.Fd()), start, int(offset+length-start), unix.PROT_WRITE, unix.MAP_SHARED)
+	return Mapping{pages, start}
+}
+
+// Write puts parts end to end from the file's offset on. Calls may run concurrently.
+func (m *Mapping) Write(offset int64, parts ...[]byte) (ok bool) {
+	from, to := offset-m.start, offset-m.start+length(parts)
+	if m.pages == nil || from < 0 || to > int64(len(m.pages)) {
+		return false
+	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // someone may cut the file short
 	defer func() { ok = recover() == nil && ok }()
+	pages := m.pages[pageStart(from):to]
 	if unix.Madvise(pages, unix.MADV_POPULATE_WRITE) != nil {
 		return false
 	}
-	write()
+	for _, part := range parts {
+		from += int64(copy(m.pages[from:], part))
+	}
+	_ = unix.Madvise(pages, unix.MADV_DONTNEED) // the file keeps them; they would count as warp's memory
 	return true
+}
+
+// Close unmaps the range, and leaves the zero Mapping.
+func (m *Mapping) Close() {
+	if m.pages != nil {
+		_ = unix.Munmap(m.pages)
+		*m = Mapping{}
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/stamp"
@@ -51,22 +50,10 @@ func (f *File) open() (file *os.File, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.file == nil {
-		f.outwaitClockTick()
+		f.stamp.OutwaitTick()
 		f.file, err = os.OpenFile(f.path, openFlags, 0)
 	}
 	return f.file, err
-}
-
-// outwaitClockTick delays the first read of a file that has just been written,
-// because a second write within the same tick would leave its stamp as it is.
-func (f *File) outwaitClockTick() {
-	tick := 20 * time.Millisecond
-	if f.stamp.ChangeTime%int64(time.Second) == 0 {
-		tick = 2 * time.Second
-	}
-	if age := time.Since(time.Unix(0, f.stamp.ChangeTime)); age > -tick {
-		time.Sleep(tick - age)
-	}
 }
 
 // ReadChunk fills dst, which has the chunk's length.

@@ -13,5 +13,6 @@ func (s *Stamp) addSystem(info fs.FileInfo) {
 	s.ID = ID{uint64(stat.Dev), stat.Ino}
 	s.ChangeTime = changeTime(stat).Nano()
 	s.Links = uint64(stat.Nlink)
-	s.Sparse = stat.Blocks*512 < stat.Size
+	s.Allocated = stat.Blocks * 512
+	s.Sparse = s.Allocated < stat.Size
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -33,16 +34,30 @@ func partialName(name string) string {
 	return statePrefix + hex.EncodeToString(sum[:16]) + partialSuffix
 }
 
+// privateName is for a file that no later session needs to find.
+func privateName() string {
+	var random [16]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return statePrefix + hex.EncodeToString(random[:]) + partialSuffix
+}
+
 func journalName(partial string) string {
 	return strings.TrimSuffix(partial, partialSuffix) + journalSuffix
 }
 
-func isState(name string) bool {
-	return name[0] == '.' && stateName.MatchString(name)
+// IsState reports whether a name is of the form that partial files and journals have.
+func IsState(name string) bool {
+	return strings.HasPrefix(name, ".") && stateName.MatchString(name)
+}
+
+// StateNames returns the names of the partial file and the journal from which a file resumes.
+func StateNames(name string) (partial, journal string) {
+	partial = partialName(name)
+	return partial, journalName(partial)
 }
 
 func checkName(name string) error {
-	if isState(name) {
+	if IsState(name) {
 		return errors.New("warp keeps such names for its resume state")
 	}
 	if runtime.GOOS == "windows" && notForWindows.MatchString(name) {

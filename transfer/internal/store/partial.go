@@ -1,17 +1,15 @@
 package store
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/spans"
-	"github.com/warp/warp/transfer/internal/stamp"
 )
 
 // O_NONBLOCK keeps a planted pipe from hanging an open, and spares os its own fcntl calls.
@@ -20,190 +18,193 @@ const (
 	writeFlags = os.O_RDWR | syscall.O_NONBLOCK
 )
 
-const pageSize = 4096
-
-var (
-	errBusy  = errors.New("another receiver is writing it")
-	zeroPage [pageSize]byte
-)
-
-// A partial is the locked file in which content grows.
+// A partial is the file in which content grows. No two receivers ever write to the same one.
 type partial struct {
-	dir     *Dir
-	offer   *protocol.Offer
-	name    string
-	file    *os.File // nil once closed
+	dir   *Dir
+	offer *protocol.Offer
+
+	name    string // "" once the file has its final name, or is deleted
+	private bool   // name is random, so no other receiver looks for it
+	unnamed bool   // name is not in the directory
+	file    *os.File
 	info    fs.FileInfo
-	reused  bool     // it may hold earlier data
-	unnamed bool     // name is not in the directory
+
+	reused  bool     // file may hold earlier data
+	earlier *os.File // holds that data instead, if its owner may be alive
 	journal *journal // nil if the file is not worth resuming
+	guard   *guard
+	counted bool // in the store's fileLimit
 
 	writing sync.Mutex
 	mapping mapping
 }
 
-func (d *Dir) openPartial(offer *protocol.Offer, resumable bool, resumed spans.Set) (*partial, error) {
-	p := &partial{dir: d, offer: offer, name: partialName(offer.Name), reused: len(resumed) > 0}
-	var err error
-	if p.reused {
-		p.file, p.info, err = d.lockState(p.name)
-		p.reused = err == nil
-	}
-	if !p.reused && !errors.Is(err, errBusy) && (resumable || !p.createUnnamed()) {
-		err = p.create()
-	}
-	if err != nil {
-		return nil, d.explain(err)
-	}
-	if resumable {
-		if err = p.reserve(); err == nil {
-			p.journal, err = d.openJournal(p.name, resumed)
-		}
-	}
-	if err != nil && p.reused {
-		p.file.Close()
-	} else if err != nil {
-		p.discard()
-	}
-	if err != nil {
+func resumable(offer *protocol.Offer) bool { return offer.Size > protocol.ChunkSize }
+
+// openPartial carries on in an earlier partial if that has the chunks in resumed.
+func (d *Dir) openPartial(offer *protocol.Offer, resumed spans.Set) (*partial, error) {
+	if err := d.volume.probe(d.root); err != nil {
 		return nil, err
+	}
+	p := &partial{dir: d, offer: offer}
+	if err := p.open(resumed); err != nil {
+		p.close()
+		return nil, d.explain(err)
 	}
 	return p, nil
 }
 
-func (p *partial) create() (err error) {
-	create := func() (*os.File, error) {
-		return p.dir.root.OpenFile(p.name, writeFlags|os.O_CREATE|os.O_EXCL, fs.FileMode(p.offer.Mode&0o600))
+func (p *partial) open(resumed spans.Set) (err error) {
+	d := p.dir
+	// The destination itself is never swept, so there a leftover must be found by its name.
+	if p.offer.Kind == protocol.File && !resumable(p.offer) && !d.isTop() {
+		if p.createUnnamed() {
+			return nil
+		}
+		p.private = true
+		return p.create(privateName())
 	}
-	if p.file, err = create(); errors.Is(err, fs.ErrExist) {
-		p.dir.discardState(p.name)
-		if p.file, err = create(); errors.Is(err, fs.ErrExist) {
-			return errBusy
+	name := partialName(p.offer.Name)
+	if len(resumed) > 0 {
+		if err := p.resume(name); errors.Is(err, errBusy) {
+			return err
 		}
 	}
-	if err != nil {
-		return err
-	}
-	// Until it was locked, another receiver could take it for a leftover and delete it.
-	if err = lock(p.file); err == nil {
-		if p.info, err = p.file.Stat(); err == nil && stamp.Of(p.info).Links == 0 {
-			err = errBusy
+	if !p.reused {
+		if resumed = nil; p.earlier != nil {
+			_ = d.root.Remove(name)
+		}
+		if err := p.create(name); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		p.file.Close()
+	if resumable(p.offer) {
+		if err := p.reserve(); err != nil {
+			return err
+		}
+		if p.journal, err = d.state.createJournal(name, resumed, !d.volume.exclusive()); err != nil {
+			return err
+		}
+	}
+	watcher := &d.store.watcher
+	if p.offer.Kind == protocol.File && !resumable(p.offer) {
+		watcher = nil // it has one write
+	}
+	p.guard, err = newGuard(p.file, watcher)
+	return err
+}
+
+func (p *partial) create(name string) (err error) {
+	if p.file, p.info, err = p.dir.state.create(name, fs.FileMode(p.offer.Mode&0o600)); err == nil {
+		p.name = name
 	}
 	return err
 }
 
-func (p *partial) write(chunk int64, data []byte) error {
-	write := p.writeDense
-	if p.offer.Sparse {
-		write = p.writeSparse
+// createUnnamed starts one of many small files without a name, which spares the directory two
+// changes in three. It reports success. The volume's flush is what makes the later link stable.
+func (p *partial) createUnnamed() bool {
+	d, v := p.dir, p.dir.volume
+	if !d.fresh || !v.plainDisk && !v.memory || !v.unflushed.Load() || v.noUnnamed.Load() {
+		return false
 	}
-	if err := write(data, chunk*protocol.ChunkSize); err != nil || p.journal == nil {
-		return err
+	var file *os.File
+	err := d.root.with(func(dir *openDir) (err error) { file, err = createUnnamed(dir); return err })
+	if err != nil {
+		return false
 	}
-	return p.journal.add(chunk)
+	if p.info, err = file.Stat(); err != nil {
+		file.Close()
+		return false
+	}
+	p.file, p.name, p.private, p.unnamed = file, p.offer.Name, true, true
+	return true
 }
 
-// writeSparse writes only the pages that differ, which leaves holes as they are.
-func (p *partial) writeSparse(data []byte, offset int64) error {
-	var present []byte
-	if p.reused {
-		present = make([]byte, len(data))
-		if _, err := p.file.ReadAt(present, offset); err != nil && err != io.EOF {
-			return err
+// resume takes an earlier partial over if its owner is known to have stopped. If not, the owner
+// might write to it at any later time, so its chunks are only copied.
+func (p *partial) resume(name string) error {
+	d := p.dir
+	file, info, err := d.state.lock(name)
+	if err != nil {
+		return err
+	}
+	if !d.volume.exclusive() {
+		last := d.state.takeJournal(name, protocol.Chunks(p.offer.Size))
+		if last != markClosed && (last != markOpenHere() || !d.volume.locks.Load()) {
+			p.earlier = file
+			return nil
 		}
 	}
-	differs := func(at int) bool {
-		page := data[at:min(at+pageSize, len(data))]
-		if present == nil {
-			return !bytes.Equal(page, zeroPage[:len(page)])
-		}
-		return !bytes.Equal(page, present[at:at+len(page)])
-	}
-	for start := 0; start < len(data); start += pageSize {
-		end := start
-		for end < len(data) && differs(end) {
-			end = min(end+pageSize, len(data))
-		}
-		if _, err := p.file.WriteAt(data[start:end], offset+int64(start)); err != nil {
-			return err
-		}
-		start = end
-	}
+	p.file, p.info, p.name, p.reused = file, info, name, true
 	return nil
 }
 
-// commit holds the lock until the file has its name, so that no other receiver
-// can come between.
-func (p *partial) commit(size int64, equal fs.FileInfo) error {
-	p.mapping.close()
-	if p.offer.Sparse {
-		if err := p.file.Truncate(size); err != nil {
-			return err
-		}
-	}
-	if err := p.dir.setMetadata(p.file, p.name, p.offer); err != nil {
-		return err
-	}
-	if err := p.dir.store.flush(p.file, size); err != nil {
-		return err
-	}
-	if err := p.place(equal); err != nil {
-		return err
-	}
-	p.dropJournal()
+// readEarlier reads a chunk that an earlier session wrote, and reports success.
+func (p *partial) readEarlier(chunk int64, dst []byte) bool {
 	file := p.file
-	p.file = nil
-	return file.Close() // network file systems report failed writes here
+	if p.earlier != nil {
+		file = p.earlier
+	}
+	n, _ := file.ReadAt(dst, chunk*protocol.ChunkSize)
+	return n == len(dst)
 }
 
-func (p *partial) place(equal fs.FileInfo) error {
-	if p.unnamed {
-		err := p.dir.placeUnnamed(p.file, p.offer.Name, p.info)
-		if !errors.Is(err, fs.ErrExist) {
-			return explainName(p.offer.Name, err)
-		}
-		// Only a rename can replace what is in the way.
-		_ = lock(p.file) // nobody else can have opened it
-		if err := p.dir.link(p.file, p.name); errors.Is(err, fs.ErrExist) {
-			return errBusy
-		} else if err != nil {
-			return err
-		}
-		p.unnamed = false
+// close leaves the file on the disk if it can be resumed.
+func (p *partial) close() {
+	if p.private || p.journal == nil && !p.reused {
+		p.discard()
+		return
 	}
-	return p.dir.place(p.name, p.offer.Name, p.info, equal)
+	p.closeFiles()
+	if p.name = ""; p.journal != nil {
+		p.journal.handOver()
+		p.journal = nil
+	}
+}
+
+func (p *partial) discard() {
+	owned := p.name != "" && !p.unnamed && (p.private || p.dir.state.isNamed(p.name, p.info))
+	if owned {
+		p.dropJournal()
+		_ = p.dir.root.Remove(p.name)
+	} else if p.journal != nil {
+		p.journal.file.Close()
+	}
+	p.name, p.journal = "", nil
+	p.closeFiles()
 }
 
 func (p *partial) dropJournal() {
 	if p.journal != nil {
-		p.journal.close()
+		p.journal.file.Close()
 		p.journal = nil
 		_ = p.dir.root.Remove(journalName(p.name))
 	}
 }
 
-func (p *partial) close() {
+func (p *partial) closeFiles() {
 	p.mapping.close()
-	if p.journal == nil {
-		p.discard()
-		return
-	}
-	p.journal.close()
+	p.guard.close()
 	p.file.Close()
+	p.earlier.Close()
+	p.file, p.earlier = nil, nil
+	if p.counted {
+		p.counted = false
+		<-p.dir.store.openFiles
+	}
 }
 
-func (p *partial) discard() {
-	p.mapping.close()
-	if p.file != nil {
-		p.dropJournal()
-		if !p.unnamed {
-			_ = p.dir.root.Remove(p.name)
-		}
-		p.file.Close()
-		p.file = nil
+// A fileLimit holds a token for each open partial with a journal. It is never closed.
+type fileLimit chan struct{}
+
+// acquire makes writers wait while finished files queue for a slow disk. It gives up after a
+// while and reports that, since the open files may be waiting for the same writers.
+func (l fileLimit) acquire() bool {
+	select {
+	case l <- struct{}{}:
+		return true
+	case <-time.After(time.Second):
+		return false
 	}
 }

@@ -11,6 +11,8 @@ import (
 // keyHeader is the magic, version 1 and no feature bits. The slide's key follows.
 const keyHeader = "warpslid\x01\x00\x00\x00\x00\x00\x00\x00"
 
+var errDrySlide = errors.New("a dry run cannot tell what a slide would become")
+
 // A Bundle is the locked partial in which a slide's bundle grows. It never takes a name. In
 // place of a journal it has the key of what it holds.
 type Bundle struct {
@@ -20,31 +22,38 @@ type Bundle struct {
 
 // Bundle opens the offered slide's partial, which is empty unless it has the same key.
 func (d *Dir) Bundle(offer *protocol.Offer) (*Bundle, error) {
-	p := &partial{dir: d, offer: offer, name: partialName(offer.Name + "/slide")}
+	if d.store.options.DryRun {
+		return nil, errDrySlide
+	}
+	if err := d.volume.probe(d.root); err != nil {
+		return nil, err
+	}
+	name := partialName(offer.Name + "/slide")
+	p := &partial{dir: d, offer: offer, name: name}
 	key := keyHeader + string(offer.Slide[:])
 	var err error
-	if p.file, p.info, err = d.lockState(p.name); err == nil {
-		if d.readKey(p.name, len(key)) == key {
+	if p.file, p.info, err = d.state.lock(p.name); err == nil {
+		if d.state.readKey(p.name, len(key)) == key {
 			return &Bundle{p.file, p}, nil
 		}
 		p.file.Close()
 	}
 	if !errors.Is(err, errBusy) {
-		err = p.create()
+		err = p.create(name)
 	}
 	if err != nil {
 		return nil, d.explain(err)
 	}
 	b := &Bundle{p.file, p}
-	if err := d.writeKey(p.name, key); err != nil {
+	if err := d.state.writeKey(p.name, key); err != nil {
 		b.Discard()
 		return nil, err
 	}
 	return b, nil
 }
 
-func (d *Dir) readKey(partial string, size int) string {
-	file, err := d.openState(journalName(partial), readFlags)
+func (s stateFiles) readKey(partial string, size int) string {
+	file, err := s.open(journalName(partial), readFlags)
 	if err != nil {
 		return ""
 	}
@@ -54,12 +63,12 @@ func (d *Dir) readKey(partial string, size int) string {
 }
 
 // writeKey flushes the directory first, so that no crash leaves the new key with an old partial.
-func (d *Dir) writeKey(partial, key string) error {
-	_ = d.root.Remove(journalName(partial))
-	if err := syncFile(d.handle); err != nil {
+func (s stateFiles) writeKey(partial, key string) error {
+	_ = s.root.Remove(journalName(partial))
+	if err := s.root.with((*openDir).sync); err != nil {
 		return err
 	}
-	file, err := d.root.OpenFile(journalName(partial), writeFlags|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := s.root.OpenFile(journalName(partial), writeFlags|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -79,14 +88,22 @@ func (b *Bundle) Discard() {
 }
 
 // Draft starts a file that the receiver itself writes. The offer is of a stream.
+// The caller takes its hash from what the file holds in the end.
 func (d *Dir) Draft(offer *protocol.Offer) (*File, *os.File, error) {
-	f, err := d.File(offer)
+	plan, err := d.Plan(offer)
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := f.open()
+	f, err := plan.File()
 	if err != nil {
 		return nil, nil, err
 	}
+	p, err := f.open(false)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The guard cannot tell the caller's writes from another program's.
+	p.guard.close()
+	p.guard = nil
 	return f, p.file, nil
 }

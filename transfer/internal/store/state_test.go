@@ -19,7 +19,8 @@ func journalOf(t *testing.T, content []byte, chunks int64) spans.Set {
 	s, err := Open(dir, false, nil)
 	testtree.Must(t, err)
 	defer s.Close()
-	return s.Top.readJournal(partialName("file"), chunks)
+	written, _ := s.Top.state.readJournal(partialName("file"), chunks)
+	return written
 }
 
 // versionOne is a journal as docs/resume.md gives it, with a torn last record.

@@ -1,71 +1,73 @@
-// Package store writes what arrives into the destination. Every operation goes
-// through an os.Root for one directory and takes one plain name, so none can
-// reach outside. Content grows in a partial file beside its final name, and
-// takes that name only when the caller has verified it.
+// Package store writes what arrives into the destination.
+//
+//  1. Dir.Plan decides what an offer needs, and writes nothing.
+//  2. A method of the Plan carries that out.
+//  3. Content grows in a partial file beside its final name. File.Commit checks that
+//     nobody else has written to it, flushes it and renames it.
+//  4. Dir.Finish and Store.Sync make the names stable.
+//
+// Every operation goes through an os.Root for one directory and takes one plain name, so
+// none can reach outside the destination.
 package store
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
-	"syscall"
+
+	"github.com/warp/warp/protocol"
 )
 
-// ErrConflict reports an entry whose name something else has.
-var ErrConflict = errors.New("name taken")
-
-type conflict string
-
-func (c conflict) Error() string      { return string(c) }
-func (conflict) Is(target error) bool { return target == ErrConflict }
-
-// ErrDiffers is the conflict that the user can resolve.
-const ErrDiffers = conflict("something different has this name at the receiver; `warp receive --overwrite` replaces it")
-
-const (
-	errIsDirectory = conflict("a directory has this name at the receiver, and warp never deletes one")
-	errIsLink      = conflict("a symbolic link has this directory's name at the receiver, and warp never writes through one")
-	errCollision   = conflict("it would land on the same name as another entry of this transfer")
-)
-
-// Fatal reports whether err says that the destination as a whole is failing,
-// rather than one entry.
-func Fatal(err error) bool {
-	for _, cause := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, errUnwritable} {
-		if errors.Is(err, cause) {
-			return true
-		}
-	}
-	return false
+// Options say what a Store may do.
+type Options struct {
+	Overwrite bool         // replace entries that differ
+	DryRun    bool         // read and compare, but write nothing
+	Notify    func(string) // gets warnings; may be nil
 }
-
-var errUnwritable = errors.New("the destination is not writable")
 
 // A Store is the destination of one session.
 type Store struct {
 	Top *Dir
 
-	path      string
-	overwrite bool
-	notify    func(string)
+	path    string
+	options Options
 
-	durability
-	claimCount   atomic.Int64
-	metadataHint sync.Once
+	handles     handleCache
+	openFiles   fileLimit
+	volumes     volumes
+	flusher     flusher
+	metadata    metadata
+	watcher     watcher
+	linkTargets linkTargets
+	claimCount  atomic.Int64
 }
 
-// Open opens the destination, creating it if need be.
-func Open(path string, overwrite bool, notify func(string)) (*Store, error) {
-	if err := os.MkdirAll(path, 0o777); err != nil {
+// New opens the destination, and creates it if it is missing.
+func New(path string, options Options) (*Store, error) {
+	if options.Notify == nil {
+		options.Notify = func(string) {}
+	}
+	s := &Store{path: path, options: options}
+	s.metadata.notify = options.Notify
+	// A directory takes two descriptors and so does a large file, which leaves half for the link.
+	share := max(descriptorLimit()/8, 1)
+	s.handles.limit, s.openFiles = share, make(fileLimit, share)
+
+	if options.DryRun {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			s.Top = &Dir{store: s, fresh: true}
+			return s, nil
+		}
+	} else if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	s := &Store{path: path, overwrite: overwrite, notify: notify}
-	s.Top = &Dir{store: s}
-	if _, err := s.Top.open(os.OpenRoot(path)); err != nil {
+	root, err := s.handles.openTop(path)
+	if err != nil {
+		return nil, err
+	}
+	if s.Top, err = s.newDir(root, nil, false); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -73,7 +75,13 @@ func Open(path string, overwrite bool, notify func(string)) (*Store, error) {
 
 // Sync puts everything that was committed on stable storage.
 func (s *Store) Sync() error {
-	if err := s.flush(s.Top.handle, 0); err != nil {
+	if s.options.DryRun {
+		return nil
+	}
+	if info, err := os.Stat(s.path); err != nil || !os.SameFile(info, s.Top.root.info) {
+		return errMoved
+	}
+	if err := s.flusher.flushDir(s.Top.volume, s.Top.root); err != nil {
 		return err
 	}
 	// The destination may itself be new, by this run or an interrupted one.
@@ -83,20 +91,53 @@ func (s *Store) Sync() error {
 			parent.Close()
 		}
 	}
-	return s.syncVolumes()
+	return s.volumes.flush()
 }
 
 // Close releases the store. Directories and files are closed on their own.
 func (s *Store) Close() {
 	s.Top.Close()
-	s.closeVolumes()
+	s.volumes.close()
+	s.watcher.close()
 }
 
-// tolerate lets a transfer go on where modes or times cannot be set, as on FAT.
-func (s *Store) tolerate(err error) error {
-	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
+// Open is New.
+func Open(path string, overwrite bool, notify func(string)) (*Store, error) {
+	return New(path, Options{Overwrite: overwrite, Notify: notify})
+}
+
+// Enter plans and applies a directory.
+func (d *Dir) Enter(offer *protocol.Offer) (*Dir, error) {
+	p, err := d.Plan(offer)
+	if err != nil {
+		return nil, err
 	}
-	s.metadataHint.Do(func() { s.notify(fmt.Sprintf("some modes or times cannot be kept: %v", err)) })
-	return nil
+	return p.Directory()
+}
+
+// File plans and starts a file.
+func (d *Dir) File(offer *protocol.Offer) (*File, error) {
+	p, err := d.Plan(offer)
+	if err != nil {
+		return nil, err
+	}
+	return p.File()
+}
+
+// Symlink plans and applies a symbolic link.
+func (d *Dir) Symlink(offer *protocol.Offer) (protocol.Status, error) {
+	p, err := d.Plan(offer)
+	if err != nil {
+		return 0, err
+	}
+	return p.Symlink()
+}
+
+// Hardlink plans and applies a hard link.
+func (d *Dir) Hardlink(offer *protocol.Offer, to, from string, hash protocol.Hash) (protocol.Status, error) {
+	p, err := d.Plan(offer)
+	if err != nil {
+		return 0, err
+	}
+	return p.Hardlink(to, from, hash)
 }

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const noFollow = unix.O_NOFOLLOW
+
 // lock fails only if another receiver holds the file. A volume without locks
 // still takes a transfer.
 func lock(file *os.File) error {
@@ -27,10 +29,31 @@ func syncFile(file *os.File) error {
 	return nil
 }
 
-func setLinkTime(dir *os.File, name string, modTime time.Time) error {
+// keepLock holds a file's lock beyond its Close.
+func keepLock(file *os.File) (unlock func(), err error) {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	return func() { unix.Close(fd) }, os.NewSyscallError("dup", err)
+}
+
+func descriptorLimit() int {
+	limit := unix.Rlimit{Cur: 256}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	return int(min(limit.Cur, 1<<16))
+}
+
+// at returns the arguments by which a system call such as linkat finds a name.
+func (d *openDir) at(name string) (fd int, path string) {
+	if drop, ok := d.dirOps.(dropDir); ok {
+		return unix.AT_FDCWD, drop.path(name)
+	}
+	return int(d.file.Fd()), name
+}
+
+func setLinkTime(dir *openDir, name string, modTime time.Time) error {
 	t, err := unix.TimeToTimespec(modTime)
 	if err != nil {
 		return err
 	}
-	return unix.UtimesNanoAt(int(dir.Fd()), name, []unix.Timespec{t, t}, unix.AT_SYMLINK_NOFOLLOW)
+	fd, path := dir.at(name)
+	return unix.UtimesNanoAt(fd, path, []unix.Timespec{t, t}, unix.AT_SYMLINK_NOFOLLOW)
 }

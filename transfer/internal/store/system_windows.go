@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+const noFollow = 0
+
 // lock fails only if another receiver holds the file. Locks are mandatory here,
 // so it takes a byte past the end of any file.
 func lock(file *os.File) error {
@@ -28,4 +30,8 @@ func syncFile(file *os.File) error {
 	return nil
 }
 
-func setLinkTime(*os.File, string, time.Time) error { return errors.ErrUnsupported }
+func keepLock(*os.File) (unlock func(), err error) { return nil, errors.ErrUnsupported }
+
+func descriptorLimit() int { return 1 << 16 }
+
+func setLinkTime(*openDir, string, time.Time) error { return errors.ErrUnsupported }

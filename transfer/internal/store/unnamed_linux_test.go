@@ -19,14 +19,15 @@ func TestUnnamedFileTakesItsNameByTheSameRules(t *testing.T) {
 	}{
 		"a free name":        {want: "new"},
 		"a name taken since": {inTheWay: "old", want: "old", err: ErrDiffers},
-		"with leave":         {inTheWay: "old", want: "new", overwrite: true},
+		"with overwrite":     {inTheWay: "old", want: "new", overwrite: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := t.TempDir()
 			s, err := Open(out, c.overwrite, nil)
 			testtree.Must(t, err)
 			defer s.Close()
-			s.flushes.Store(singleFlushes + 1)
+			s.flusher.count.Store(singleFlushes)
+			s.flusher.defers(s.Top.volume)
 			dir, err := s.Top.Enter(&protocol.Offer{Kind: protocol.Directory, Name: "dir"})
 			testtree.Must(t, err)
 			defer dir.Close()
@@ -48,7 +49,7 @@ func TestUnnamedFileTakesItsNameByTheSameRules(t *testing.T) {
 			if entries, _ := os.ReadDir(filepath.Dir(path)); string(got) != c.want || len(entries) != 1 {
 				t.Errorf("%q among %v, want %q alone", got, entries, c.want)
 			}
-			if info, _ := os.Stat(path); c.err == nil && !f.hasMetadata(info) {
+			if info, _ := os.Stat(path); c.err == nil && !hasMetadata(info, f.offer) {
 				t.Errorf("mode %v and time %v", info.Mode(), info.ModTime())
 			}
 		})

@@ -3,22 +3,28 @@
 package store
 
 import (
+	"errors"
+	"math"
 	"os"
 	"time"
 )
 
-const canSyncVolume = false
+// Other systems have none of Linux's shortcuts: every volume counts as unknown.
 
-func syncVolume(*os.File) error { return nil }
+func traitsOf(*os.File) traits                       { return traits{} }
+func syncVolume(*os.File) error                      { return errors.ErrUnsupported }
+func freeSpace(*os.File) int64                       { return math.MaxInt64 }
+func allocate(*os.File, int64) error                 { return errors.ErrUnsupported }
+func startWriteback(*os.File, int64, int64)          {}
+func renameNoReplace(*openDir, string, string) error { return errors.ErrUnsupported }
+func createUnnamed(*openDir) (*os.File, error)       { return nil, errors.ErrUnsupported }
+func linkUnnamed(*openDir, *os.File, string) error   { return errors.ErrUnsupported }
 
-func (*Dir) renameIfFree(_, _ string) bool { return false }
-
-func (d *Dir) setTime(_ *os.File, name string, modTime time.Time) error {
-	return d.root.Chtimes(name, time.Time{}, modTime)
+func setTime(dir *handle, name string, _ *os.File, modTime time.Time) error {
+	return dir.with(func(d *openDir) error { return d.Chtimes(name, time.Time{}, modTime) })
 }
 
-type traits struct{}
+type watcher struct{}
 
-func traitsOf(*os.File) traits { return traits{} }
-
-func (p *partial) reserve() error { return p.file.Truncate(p.offer.Size) }
+func (*watcher) watch(*os.File) func() bool { return func() bool { return false } }
+func (*watcher) close()                     {}

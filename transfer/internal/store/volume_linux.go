@@ -1,29 +1,86 @@
 package store
 
 import (
+	"fmt"
+	"math"
 	"os"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/warp/warp/internal/tmpfs"
 )
 
-const canSyncVolume = true
+const zfsMagic = 0x2fc12fc1
+
+func traitsOf(handle *os.File) traits {
+	var stat unix.Statfs_t
+	var system unix.Utsname
+	_, _ = unix.Fstatfs(int(handle.Fd()), &stat), unix.Uname(&system) // an unknown volume has no traits
+	return traitsFor(uint32(stat.Type), unix.ByteSliceToString(system.Release[:]))
+}
+
+func traitsFor(magic uint32, kernel string) traits {
+	var major, minor int
+	_, _ = fmt.Sscanf(kernel, "%d.%d", &major, &minor)
+	reportsErrors := major > 5 || major == 5 && minor >= 8 // before, syncfs hid them
+	switch magic {
+	case unix.TMPFS_MAGIC:
+		return traits{local: true, flushesAll: true, memory: true}
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC:
+		return traits{local: true, flushesAll: reportsErrors, plainDisk: true}
+	case unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC:
+		return traits{local: true, flushesAll: reportsErrors}
+	case zfsMagic, unix.OVERLAYFS_SUPER_MAGIC:
+		return traits{local: true}
+	}
+	return traits{}
+}
 
 func syncVolume(handle *os.File) error {
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(handle.Fd())))
 }
 
-// renameIfFree is the quick way to a name that nothing has. It reports success.
-func (d *Dir) renameIfFree(from, to string) bool {
-	fd := int(d.handle.Fd())
-	return unix.Renameat2(fd, from, fd, to, unix.RENAME_NOREPLACE) == nil
+// freeSpace returns the largest number where a volume states no size. The handle may be nil.
+func freeSpace(handle *os.File) int64 {
+	var stat unix.Statfs_t
+	if unix.Fstatfs(int(handle.Fd()), &stat) != nil || stat.Blocks == 0 {
+		return math.MaxInt64
+	}
+	blocks := stat.Bavail
+	if os.Geteuid() == 0 {
+		blocks = stat.Bfree
+	}
+	return int64(min(float64(blocks)*float64(stat.Frsize), 1<<62))
+}
+
+func allocate(file *os.File, size int64) error {
+	if size > freeSpace(file) { // a failed fallocate would keep all the space that it could get
+		return unix.ENOSPC
+	}
+	return unix.Fallocate(int(file.Fd()), 0, 0, size)
+}
+
+// startWriteback overlaps the disk's work with the transfer. The flush reports errors.
+func startWriteback(file *os.File, offset, length int64) {
+	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+}
+
+// renameNoReplace fails if something has the name to.
+func renameNoReplace(dir *openDir, from, to string) error {
+	at, fromPath := dir.at(from)
+	_, toPath := dir.at(to)
+	err := unix.Renameat2(at, fromPath, at, toPath, unix.RENAME_NOREPLACE)
+	if err == unix.EINVAL { //nolint:errorlint // a bare errno
+		// NFS and Lustre lack the flag, but a link is as atomic.
+		if err = unix.Linkat(at, fromPath, at, toPath, 0); err == nil {
+			_ = unix.Unlinkat(at, fromPath, 0) // or else the next sweep does
+		}
+	}
+	return err
 }
 
 // setTime goes by descriptor, which spares two look-ups of the name.
-func (d *Dir) setTime(file *os.File, _ string, modTime time.Time) error {
+func setTime(_ *handle, _ string, file *os.File, modTime time.Time) error {
 	t, err := unix.TimeToTimespec(modTime)
 	if err != nil {
 		return err
@@ -33,35 +90,4 @@ func (d *Dir) setTime(file *os.File, _ string, modTime time.Time) error {
 		return errno
 	}
 	return nil
-}
-
-type traits struct {
-	plainDisk bool // local, and a byte written takes a byte of space
-	memory    bool
-}
-
-func traitsOf(handle *os.File) traits {
-	var stat unix.Statfs_t
-	_ = unix.Fstatfs(int(handle.Fd()), &stat) // an unknown volume has no traits
-	return traits{
-		plainDisk: stat.Type == unix.EXT4_SUPER_MAGIC || stat.Type == unix.XFS_SUPER_MAGIC,
-		memory:    tmpfs.Holds(handle),
-	}
-}
-
-// reserve gives the partial its size and, on a disk, its space: chunks that come
-// out of order then lie in order, and a disk that is too small says so at once.
-func (p *partial) reserve() error {
-	fd := int(p.file.Fd())
-	if !p.reused && !p.offer.Sparse && p.dir.volume.plainDisk {
-		var stat unix.Statfs_t
-		// A failed fallocate would keep all the space that it could get.
-		if unix.Fstatfs(fd, &stat) == nil && uint64(p.offer.Size) > stat.Bfree*uint64(stat.Bsize) {
-			return unix.ENOSPC
-		}
-		if err := unix.Fallocate(fd, 0, 0, p.offer.Size); Fatal(err) {
-			return err
-		}
-	}
-	return p.file.Truncate(p.offer.Size)
 }

@@ -12,28 +12,6 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-func TestMappedWriteSucceedsOrSaysThatItFailed(t *testing.T) {
-	page := os.Getpagesize()
-	path := testtree.Write(t, t.TempDir(), "file", make([]byte, 3*page+5))
-	file, err := os.OpenFile(path, writeFlags, 0)
-	testtree.Must(t, err)
-	defer file.Close()
-	var m mapping
-	m.open(file, int64(5*page))
-	data := testtree.Random(page+5, 1)
-	if !m.write(data, int64(2*page)) {
-		t.Skip("this kernel cannot populate a mapping")
-	}
-	// A page past the end of the file faults just as one on a full disk does.
-	if m.write(data, int64(3*page)) || m.write(data, int64(4*page)) {
-		t.Error("a write that faults reports success")
-	}
-	m.close()
-	if got, _ := os.ReadFile(path); !bytes.HasPrefix(got[2*page:], data) {
-		t.Error("the data differs")
-	}
-}
-
 func TestChunksWrittenAtOnceAllArrive(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(coresForMapping))
 	want := testtree.Random(40*protocol.ChunkSize+5, 1)

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"errors"
+	"runtime"
+	"slices"
+	"syscall"
+)
+
+// ErrConflict reports an entry whose name something else has.
+var ErrConflict = errors.New("name taken")
+
+type conflict string
+
+func (c conflict) Error() string      { return string(c) }
+func (conflict) Is(target error) bool { return target == ErrConflict }
+
+// ErrDiffers is the conflict that the user can resolve.
+const ErrDiffers = conflict("something different has this name at the receiver; `warp receive --overwrite` replaces it")
+
+const (
+	errIsDirectory = conflict("a directory has this name at the receiver, and warp never deletes one")
+	errIsLink      = conflict("a symbolic link has this directory's name at the receiver, and warp never writes through one")
+	errCollision   = conflict("it would land on the same name as another entry of this transfer")
+)
+
+// Other programs cause these, and each costs one entry.
+var (
+	errBusy           = errors.New("another receiver is writing it")
+	errPartialTaken   = errors.New("another receiver or program has replaced or removed its partial file; send it again")
+	errPartialChanged = errors.New("another program wrote to its partial file; send it again")
+	errOldChanged     = errors.New("the receiver's copy changed while it was being compared; send it again")
+	errMoved          = errors.New("another program moved or removed the directory during the transfer")
+)
+
+// These end the transfer.
+var (
+	errUnwritable = errors.New("the destination is not writable")
+	errNoRename   = errors.New("its file system cannot rename files, which warp needs so that no file appears before it is whole; receive onto another disk")
+)
+
+// Windows has numbers of its own, and Go's syscall.ENOSPC is not among them.
+const (
+	windowsTooManyOpenFiles = syscall.Errno(4)
+	windowsNotEnoughMemory  = syscall.Errno(8)
+	windowsWriteProtect     = syscall.Errno(19)
+	windowsHandleDiskFull   = syscall.Errno(39)
+	windowsDiskFull         = syscall.Errno(112)
+	windowsIODevice         = syscall.Errno(1117)
+	windowsQuotaExceeded    = syscall.Errno(1295)
+)
+
+// Full reports whether err says that the disk or the quota is full.
+func Full(err error) bool { return fullOn(runtime.GOOS, err) }
+
+// Fatal reports whether err says that the destination as a whole is failing, rather than one entry.
+func Fatal(err error) bool { return fatalOn(runtime.GOOS, err) }
+
+func fullOn(system string, err error) bool {
+	return isAny(err, syscall.ENOSPC, syscall.EDQUOT) ||
+		system == "windows" && isAny(err, windowsDiskFull, windowsHandleDiskFull, windowsQuotaExceeded)
+}
+
+func fatalOn(system string, err error) bool {
+	if fullOn(system, err) || isAny(err, errUnwritable, errNoRename) {
+		return true
+	}
+	if system == "windows" {
+		return isAny(err, windowsWriteProtect, windowsIODevice, windowsTooManyOpenFiles, windowsNotEnoughMemory)
+	}
+	return isAny(err, syscall.EROFS, syscall.EIO, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM)
+}
+
+// unsupported reports whether err is how a file system says that it has no links.
+func unsupported(err error) bool {
+	return isAny(err, errors.ErrUnsupported, syscall.EPERM)
+}
+
+func isAny(err error, causes ...error) bool {
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+}
