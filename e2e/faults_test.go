@@ -149,13 +149,20 @@ func TestFullOrReadOnlyDisk(t *testing.T) {
 		t.Skipf("cannot mount a small disk: %v", err)
 	}
 	t.Cleanup(func() { must(t, syscall.Unmount(out, syscall.MNT_DETACH)) })
-	run := func() (sender, receiver *process) {
-		sender = start(t, "send", source, "--listen", "127.0.0.1:0")
+	run := func(flags ...string) (sender, receiver *process) {
+		sender = start(t, append([]string{"send", source, "--listen", "127.0.0.1:0"}, flags...)...)
 		cmd := command("receive", "--connect", sender.address(), "--out", out)
 		cmd.Env = append(cmd.Env, "GOMAXPROCS=8") // enough to write through mappings
 		return sender, launch(t, cmd)
 	}
 	sender, receiver := run()
+	bothState(t, "no space left on device (at least 126 MB more must be written, and 31 MB is free)", sender, receiver)
+
+	// There is room at first, and then another program takes it.
+	must(t, syscall.Mount("", out, "", syscall.MS_REMOUNT, "size=130m"))
+	sender, receiver = run("--limit", "40M")
+	receiver.await("progress", underway)
+	testtree.Write(t, out, "another's", make([]byte, 11*mebibyte))
 	bothState(t, "no space left on device", sender, receiver)
 
 	must(t, syscall.Mount("", out, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, "size=300m"))

@@ -11,10 +11,10 @@ import (
 // suggests that it differs, and otherwise 0.
 func (f *File) OutdatedSize() int64 {
 	if f.old == nil || f.offer.Kind != protocol.File || f.CompareOnly() ||
-		f.old.Size() == f.offer.Size && f.old.ModTime().Equal(f.offer.ModTime) {
+		f.old.info.Size() == f.offer.Size && f.old.info.ModTime().Equal(f.offer.ModTime) {
 		return 0
 	}
-	return f.old.Size()
+	return f.old.info.Size()
 }
 
 // Resumed returns those of the kept chunks that an interrupted transfer wrote.
@@ -28,8 +28,8 @@ func (f *File) ViewOld(read func(old io.ReaderAt) error) error {
 	}
 	defer file.Close()
 	err = read(file)
-	if info, statErr := file.Stat(); statErr != nil || !sameContent(info, f.old) {
-		return errDisturbed
+	if info, statErr := file.Stat(); statErr != nil || !sameContent(info, f.old.info) {
+		return errOldChanged
 	}
 	return err
 }
