@@ -39,6 +39,7 @@ func sendCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.StreamName, "name", "", "the `NAME` under which standard input arrives (default stdin)")
+	flags.StringVar(&options.As, "as", "", "the `NAME` under which the one path arrives")
 	addSenderFlags(flags, &options)
 	addChecksumsFlag(flags, &checksums)
 	addCommonFlags(flags, &options.Options, out)
@@ -51,7 +52,7 @@ func sendCommand(out *output) *cobra.Command {
 
 // addSenderFlags adds the flags that concern the sender, which `receive --from` takes too.
 func addSenderFlags(flags *pflag.FlagSet, options *transfer.SendOptions) {
-	flags.StringArrayVar(&options.Exclude, "exclude", nil, "leave out what matches `GLOB`; may be repeated")
+	addSelectionFlags(flags, options)
 	flags.BoolVar(&options.FollowLinks, "follow-links", false, "send what symbolic links point to")
 	flags.StringVar(&options.Codec, "codec", "auto", "the `CODEC`: auto, none, huffman, rans, lz4 or zstd")
 	flags.Func("limit", "send at most `RATE` on the wire: 50M, 50MiB, 400Mbit", func(text string) (err error) {

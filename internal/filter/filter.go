@@ -3,7 +3,9 @@
 package filter
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -22,6 +24,15 @@ type Rules struct {
 type Root struct {
 	Path string
 	Name string // under which it arrives; empty where paths start below it
+}
+
+// Spellings returns a local path as it was typed, and in full.
+func Spellings(path, name string) []Root {
+	roots := []Root{{path, name}}
+	if absolute, err := filepath.Abs(path); err == nil && absolute != path {
+		roots = append(roots, Root{absolute, name})
+	}
+	return roots
 }
 
 // A Filter is safe for concurrent use. A nil Filter excludes nothing.
@@ -119,6 +130,9 @@ func (f *Filter) Notices() (notices []string) {
 	}
 	return notices
 }
+
+// ErrMissing says why a path that Missing returns is left out.
+var ErrMissing = errors.New("--files-from lists it, but it is not in what was named to be sent")
 
 // Missing returns those of Rules.Files that a walk of the whole tree has not come to.
 func (f *Filter) Missing() []string {

@@ -23,12 +23,17 @@ type Job struct {
 
 // NewJob checks the options, and that the paths exist.
 func NewJob(paths []string, options *session.SendOptions) (*Job, error) {
-	tree, err := source.New(paths, cmp.Or(options.StreamName, "stdin"), options.Exclude, options.FollowLinks)
+	tree, err := source.New(paths, source.Options{
+		StreamName: cmp.Or(options.StreamName, "stdin"), As: options.As, Rules: session.Rules(options), FollowLinks: options.FollowLinks,
+	})
 	if err != nil {
 		return nil, failure.Usage(err)
 	}
 	if options.Stream == nil && slices.Contains(paths, source.StreamPath) {
 		return nil, failure.Usagef("the path - needs a stream")
+	}
+	if options.Files != nil && slices.Contains(paths, source.StreamPath) {
+		return nil, failure.Usagef("--files-from selects in directories, so it does not go with the path -")
 	}
 	codec, err := CheckOptions(options)
 	if err != nil {

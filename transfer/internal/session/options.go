@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/warp/warp/internal/filter"
 	"github.com/warp/warp/internal/slide"
 )
 
@@ -62,6 +63,12 @@ type SendOptions struct {
 	Limit       int64    `ssh:"Limit"`                // the most wire bytes a second
 	Exclude     []string `ssh:"Exclude"`              // globs; one without a leading slash matches at any depth
 	FollowLinks bool     `ssh:"FollowLinks"`
+	// Include makes exceptions to Exclude. Where Exclude is empty or holds "*", only what Include matches is sent.
+	Include []string `ssh:"Include"`
+	// Files, unless it is nil, are the only entries that are sent, by their paths below what is named.
+	Files []string `ssh:"Files"`
+	// As is the name under which the one path arrives.
+	As string `ssh:"-"`
 	// Stream is what the path "-" sends, under StreamName.
 	Stream     io.Reader `ssh:"-"`
 	StreamName string    `ssh:"-"`
@@ -89,6 +96,11 @@ type ReceiveOptions struct {
 	// the options in Far, and this end's Timeout and Transport.
 	From []string     `ssh:"-"`
 	Far  *SendOptions `ssh:"-"`
+}
+
+// Rules returns the options that select entries.
+func Rules(o *SendOptions) filter.Rules {
+	return filter.Rules{Exclude: o.Exclude, Include: o.Include, Files: o.Files}
 }
 
 // Choice returns the clean form of a typed choice whose default is auto.

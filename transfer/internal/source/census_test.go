@@ -17,7 +17,7 @@ func TestSampleIsAScaleModel(t *testing.T) {
 		testtree.Write(t, dir, fmt.Sprintf("%d/%d/small", i%7, i), make([]byte, smallSize))
 	}
 	testtree.Write(t, dir, "large", make([]byte, largeSize))
-	tree, err := New([]string{dir}, "", nil, false)
+	tree, err := New([]string{dir}, Options{})
 	testtree.Must(t, err)
 	census := tree.Census(t.Context())
 	if census.Files != small+1 || census.Bytes != small*smallSize+largeSize || census.Partial {

@@ -2,6 +2,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,8 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/warp/warp/internal/filter"
 	"github.com/warp/warp/protocol"
 )
 
@@ -19,9 +19,11 @@ const StreamPath = "-"
 
 // A Tree is everything that one command sends.
 type Tree struct {
+	Filter *filter.Filter
+
 	roots       []root
-	exclude     []pattern
 	followLinks bool
+	part        *Part    // of a tree that Part.Tree made
 	sample      []*Entry // of a tree that Census.Sample made, which is not walked again
 }
 
@@ -29,20 +31,27 @@ type root struct {
 	path, name string
 }
 
-type pattern struct {
-	glob     string
-	dirsOnly bool
+// Options say what is sent of the paths, and under which names.
+type Options struct {
+	StreamName  string
+	As          string // replaces the name of the one path
+	Rules       filter.Rules
+	FollowLinks bool
 }
 
-// New checks a command's paths and patterns. A stream arrives as streamName.
-func New(paths []string, streamName string, exclude []string, followLinks bool) (*Tree, error) {
+// New checks a command's paths and patterns.
+func New(paths []string, options Options) (t *Tree, err error) {
 	if len(paths) == 0 || len(paths) > protocol.MaxTopNames {
 		return nil, fmt.Errorf("name from 1 to %d paths to send", protocol.MaxTopNames)
 	}
-	t := &Tree{followLinks: followLinks}
+	if options.As != "" && len(paths) > 1 {
+		return nil, fmt.Errorf("--as names one path, not %d", len(paths))
+	}
+	t = &Tree{followLinks: options.FollowLinks}
 	claimed := map[string]string{}
+	var spellings []filter.Root
 	for _, path := range paths {
-		name, err := arrivalName(path, streamName)
+		name, err := arrivalName(path, options)
 		if err != nil {
 			return nil, err
 		}
@@ -50,26 +59,17 @@ func New(paths []string, streamName string, exclude []string, followLinks bool) 
 		case !taken:
 			claimed[name] = path
 			t.roots = append(t.roots, root{path, name})
+			spellings = append(spellings, filter.Spellings(path, name)...)
 		case filepath.Clean(other) != filepath.Clean(path):
 			return nil, fmt.Errorf("%q and %q would both arrive as %q: send them apart, or send a directory above them", other, path, name)
 		}
 	}
-	for _, glob := range exclude {
-		p := pattern{strings.TrimSuffix(strings.TrimPrefix(glob, "./"), "/"), strings.HasSuffix(glob, "/")}
-		var anchored bool
-		if p.glob, anchored = strings.CutPrefix(p.glob, "/"); !anchored {
-			p.glob = "**/" + p.glob
-		}
-		if !doublestar.ValidatePattern(p.glob) {
-			return nil, fmt.Errorf("%q is not a valid pattern: check its brackets and braces", glob)
-		}
-		t.exclude = append(t.exclude, p)
-	}
-	return t, nil
+	t.Filter, err = filter.New(options.Rules, spellings)
+	return t, err
 }
 
-func arrivalName(path, streamName string) (string, error) {
-	name := streamName
+func arrivalName(path string, options Options) (string, error) {
+	name := options.StreamName
 	if path != StreamPath {
 		absolute, err := filepath.Abs(path)
 		if err != nil {
@@ -77,7 +77,10 @@ func arrivalName(path, streamName string) (string, error) {
 		}
 		name = filepath.Base(absolute)
 	}
-	if !protocol.PlainName(name) || name == string(filepath.Separator) {
+	if options.As != "" {
+		name = cmp.Or(strings.TrimRight(options.As, "/\r"), options.As)
+	}
+	if !protocol.PlainName(name) || strings.ContainsRune(name, filepath.Separator) {
 		return "", fmt.Errorf("%q cannot arrive as %q, which is not a plain name", path, name)
 	}
 	return name, nil
@@ -102,10 +105,9 @@ func (t *Tree) Names() (names []string) {
 }
 
 func (t *Tree) excludes(path string, isDir bool) bool {
-	for _, p := range t.exclude {
-		if (isDir || !p.dirsOnly) && doublestar.MatchUnvalidated(p.glob, path) {
-			return true
-		}
+	if t.part == nil {
+		return t.Filter.Excludes(path, isDir)
 	}
-	return false
+	_, below, ok := strings.Cut(path, "/")
+	return ok && t.part.Filter.Excludes(below, isDir)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/warp/warp/internal/filter"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
@@ -57,6 +58,11 @@ func (t *Tree) walk(substitute Substitute, yield func(*Entry) bool) {
 			return
 		}
 	}
+	for _, path := range t.Filter.Missing() {
+		if !w.omit(path, filter.ErrMissing) {
+			return
+		}
+	}
 }
 
 func (w *walker) offer(e *Entry) bool {
@@ -87,6 +93,11 @@ func (w *walker) visit(local, path, name string) bool {
 		return w.omit(path, fmt.Errorf("more than %d directories deep", protocol.MaxDepth))
 	}
 	e := &Entry{Path: path, Offer: protocol.Offer{Depth: len(w.ancestors), Name: name, ModTime: info.ModTime(), Mode: protocol.ModeBits(info.Mode())}}
+	if w.part != nil {
+		if e.Mode, e.Attributes, err = w.part.Describe(local, info); err != nil {
+			return w.omit(path, err)
+		}
+	}
 	switch {
 	case info.IsDir():
 		return w.visitDirectory(e, local, info)
@@ -138,9 +149,8 @@ func (w *walker) visitDirectory(e *Entry, local string, info fs.FileInfo) bool {
 	}
 	w.ancestors = append(w.ancestors, info)
 	defer func() { w.ancestors = w.ancestors[:len(w.ancestors)-1] }()
-	for {
-		names, err := dir.Readdirnames(namesPerRead)
-		slices.Sort(names)
+	for read := w.namesIn(dir, e.Path); ; {
+		names, err := read()
 		for _, name := range names {
 			if !w.visit(local+string(os.PathSeparator)+name, e.Path+"/"+name, name) {
 				return false
