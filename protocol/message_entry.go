@@ -209,16 +209,21 @@ type End struct {
 	Entry uint64
 	Size  int64
 	Hash  Hash
-	// Withheld says that a dry run has left out content which a real run would send. Hash is then zero.
-	Withheld bool
+	// Withheld is set where a dry run has left out content that a real run would send. Hash is then zero.
+	Withheld *Withheld
+}
+
+// Withheld is what a dry run has not sent of an entry.
+type Withheld struct {
+	Bytes int64
 }
 
 func (m *End) fields(w *wire) {
 	w.uint64(&m.Entry)
 	number(w, "size", &m.Size, MaxFileSize)
 	w.hash(&m.Hash)
-	if w.optional(m.Withheld) {
-		w.flag(&m.Withheld)
+	if w.optional(m.Withheld != nil) && present(w, &m.Withheld) {
+		number(w, "withheld bytes", &m.Withheld.Bytes, MaxFileSize)
 	}
 }
 

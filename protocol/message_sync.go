@@ -7,11 +7,10 @@ import (
 
 // Limits on the messages of a sync.
 const (
-	MaxListed      = 1024    // entries in one Listing, or in one Deleted
-	MaxListings    = 48      // Listings that await their Compared
-	MaxXattrs      = 256     // extended attributes of one entry
-	MaxXattrsSize  = 1 << 17 // bytes of their names and values together
-	MaxXattrsInUse = 1 << 26 // the same, over all entries that are offered and not yet finalized
+	MaxListed     = 1024    // entries in one Listing, or in one Deleted
+	MaxListings   = 48      // Listings that await their Compared
+	MaxXattrs     = 256     // extended attributes of one entry
+	MaxXattrsSize = 1 << 17 // bytes of their names and values together
 )
 
 // A Change is what an entry that arrived did to the destination.
@@ -55,6 +54,9 @@ func (a *Attributes) Size() (size int) {
 	}
 	return size
 }
+
+// Weight returns what the offer counts towards MaxPendingEntries.
+func (m *Offer) Weight() int { return 1 + m.Attributes.Size()/4096 }
 
 func (w *wire) attributes(value **Attributes) {
 	if !present(w, value) {

@@ -15,7 +15,7 @@ func TestOptionalFieldsOfSyncComeBack(t *testing.T) {
 		&Manifest{Names: []string{"a"}, DryRun: true},
 		&Accept{Window: 1, DryRun: true},
 		&Offer{Name: "f", ModTime: time.Unix(0, 0), Attributes: &Attributes{Xattrs: []Xattr{{"user.a", "\x00"}}}},
-		&End{Size: 1, Withheld: true},
+		&End{Size: 1, Withheld: &Withheld{1}},
 		&Result{Change: Renamed},
 		&Listing{Entries: []Listed{
 			{Name: "a", ModTime: time.Unix(math.MaxInt32*1000, 1e9-1)},

@@ -28,6 +28,8 @@ type content struct {
 	hashed int64 // chunks in tree
 	end    *protocol.End
 	closed bool // no more is read or sent
+
+	withheld *protocol.Withheld // by a dry run
 }
 
 // setAnswer checks the receiver's answer for an entry that was offered with the given size.
@@ -60,8 +62,10 @@ func (c *content) endIfComplete() {
 	if c.closed || c.size == unknownSize || c.hashed != protocol.Chunks(c.size) {
 		return
 	}
-	hash, _ := c.tree.Sum(c.hashed)
-	c.closed, c.end = true, &protocol.End{Entry: c.id, Size: c.size, Hash: hash}
+	c.closed, c.end = true, &protocol.End{Entry: c.id, Size: c.size, Withheld: c.withheld}
+	if c.withheld == nil {
+		c.end.Hash, _ = c.tree.Sum(c.hashed)
+	}
 	c.link.Send(c.end)
 }
 

@@ -35,10 +35,14 @@ type framer struct {
 	sealer  *accel.Sealer
 	codec   *protocol.Codec // nil leaves it to chooser
 	chooser *autocodec.Chooser
+	local   func(*protocol.Frame) // if set, takes the frames in place of the outbox
 }
 
-func newFramer(s *session.Session, outbox *lanes.Outbox, codec *protocol.Codec) *framer {
-	return &framer{s, outbox, accel.NewSealer(s.Link.SendKey), codec, autocodec.New(s.Link.RTT, outbox.Receipts)}
+func newFramer(s *session.Session, outbox *lanes.Outbox, job *Job) *framer {
+	return &framer{
+		session: s, outbox: outbox, sealer: accel.NewSealer(s.Link.SendKey), codec: job.Codec,
+		chooser: autocodec.New(s.Link.RTT, outbox.Receipts), local: job.Local,
+	}
 }
 
 // send waits until the outbox wants another frame, and has a worker fill it with the chunks.
@@ -46,7 +50,14 @@ func (f *framer) send(chunks []chunk) error {
 	if len(chunks) == 0 {
 		return nil
 	}
-	err := f.outbox.Reserve()
+	if f.session.Counts.DryRun.Load() {
+		withhold(f.session, chunks)
+		return nil
+	}
+	var err error
+	if f.local == nil {
+		err = f.outbox.Reserve()
+	}
 	if err == nil {
 		err = f.session.Work(func() error { return f.fill(chunks) })
 	}
@@ -66,6 +77,9 @@ func (f *framer) fill(chunks []chunk) error {
 	defer engine.Release(buffer)
 	frame := &protocol.Frame{Content: buffer[:0]}
 	chunks, length := f.read(frame, chunks)
+	if f.local != nil {
+		return f.handOver(frame, chunks, length)
+	}
 	if len(chunks) == 0 {
 		f.outbox.Cancel()
 		return nil
@@ -77,15 +91,35 @@ func (f *framer) fill(chunks []chunk) error {
 		engine.Release(frame.Sealed)
 		return err
 	}
-	// End goes first, so that the receiver can store a small file in one go.
+	addHashes(frame, chunks)
+	f.outbox.Put(frame.Number, frame.Sealed, length)
+	return nil
+}
+
+// handOver gives a frame to a receiver in this process, hashed but neither packed nor encrypted.
+func (f *framer) handOver(frame *protocol.Frame, chunks []chunk, length int64) error {
+	start, end := time.Now(), 0
+	for i := range frame.Pieces {
+		piece, offset := &frame.Pieces[i], protocol.NextPieceOffset(end)
+		end = offset + piece.Length
+		piece.Hash = protocol.HashPiece(*piece, frame.Content[offset:end])
+	}
+	f.session.Load.Engine.Since(start)
+	addHashes(frame, chunks)
+	f.local(frame)
+	f.session.Counts.Done.Add(length)
+	f.session.Report.Moved.Add(length)
+	return nil
+}
+
+// addHashes comes before the frame goes, so that End does too, and the receiver can store a small file in one go.
+func addHashes(frame *protocol.Frame, chunks []chunk) {
 	for i, piece := range frame.Pieces {
 		if patch, ok := chunks[i].reader.(*patch); ok {
 			piece.Hash = patch.hash
 		}
 		chunks[i].of.add(int64(piece.Chunk), piece.Hash)
 	}
-	f.outbox.Put(frame.Number, frame.Sealed, length)
-	return nil
 }
 
 // read fills frame with the chunks that can be read, and returns those and their total length.

@@ -19,6 +19,10 @@ type Job struct {
 	Tree    *source.Tree
 	Codec   *protocol.Codec // nil chooses one for each frame
 	Slides  SlideSource     // nil unless slides are to be coded
+	// Local, if set, writes a frame's content at a receiver in this process. No lane is used then.
+	Local func(*protocol.Frame)
+
+	whole *source.Part // of a sync, of which Tree becomes the part that differs
 }
 
 // NewJob checks the options, and that the paths exist.

@@ -38,10 +38,13 @@ func (o *offerer) run() error {
 	o.hashes = linkHashes{}
 	for found, slide := range o.walk() {
 		if found.Problem != nil {
-			o.skip(found)
+			skip(o.session, found.Path, found.Problem)
 		} else if err := o.offer(found, slide); err != nil {
 			return err
 		}
+	}
+	for _, notice := range o.job.Tree.Filter.Notices() {
+		o.session.Report.Notice(notice)
 	}
 	o.entries.finish()
 	o.session.Link.Send(&protocol.Finish{})
@@ -57,10 +60,11 @@ func (o *offerer) walk() iter.Seq2[*source.Entry, Slide] {
 	}
 }
 
-func (o *offerer) skip(found *source.Entry) {
-	reason := unreadableReason(found.Problem)
-	o.session.Link.Send(&protocol.Omit{Path: found.Path, Reason: reason})
-	o.session.Record(session.Outcome{Path: found.Path, Status: protocol.Skipped, Reason: reason})
+// skip tells both ends of something that cannot be offered.
+func skip(s *session.Session, path string, problem error) {
+	reason := unreadableReason(problem)
+	s.Link.Send(&protocol.Omit{Path: path, Reason: reason})
+	s.Record(session.Outcome{Path: path, Status: protocol.Skipped, Reason: reason})
 }
 
 func (o *offerer) offer(found *source.Entry, from Slide) error {
@@ -96,8 +100,9 @@ func (o *offerer) kindOf(found *source.Entry, from Slide) kind {
 }
 
 // countBytes sizes a job with more entries than may be offered at once, so that its time left can be told.
+// A sync knows its size from its listing.
 func (o *offerer) countBytes(walking context.Context) {
-	if wait.Sleep(walking, countDelay) != nil {
+	if o.job.whole != nil || wait.Sleep(walking, countDelay) != nil {
 		return
 	}
 	var total int64

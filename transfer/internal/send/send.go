@@ -1,5 +1,6 @@
 // Package send is the sending end of a transfer.
 //
+// A sync first has the receiver compare a listing of the source (mirror.go), and offers only what differs.
 // All steps run at once, each on different entries:
 //
 //  1. offerer.run offers each entry as the walk finds it.
@@ -29,6 +30,7 @@ type sender struct {
 	session    *session.Session
 	job        *Job
 	entries    *table
+	lister     *lister       // nil unless this is a sync
 	outbox     *lanes.Outbox // nil until the receiver accepts
 	bottleneck protocol.Bottleneck
 }
@@ -36,17 +38,34 @@ type sender struct {
 // Run sends the job in one session, and returns the stage that held it back most.
 func (j *Job) Run(s *session.Session) (protocol.Bottleneck, error) {
 	sender := &sender{session: s, job: j, entries: newTable()}
-	s.Link.Send(&protocol.Manifest{Names: j.Tree.Names()})
+	s.End(sender.open())
 	err := s.Run(sender.handle, func() protocol.Message { return &protocol.Bye{Bottleneck: sender.bottleneck} })
 	return sender.bottleneck, err
 }
 
+// open sends the manifest and, in a sync, starts the listing.
+func (s *sender) open() error {
+	dryRun := s.session.Counts.DryRun.Load()
+	if dryRun && !s.session.Link.Has(protocol.DryRuns) {
+		return errNoDryRuns
+	}
+	s.session.Link.Send(&protocol.Manifest{Names: s.job.Tree.Names(), DryRun: dryRun})
+	if s.job.whole != nil {
+		s.lister = startListing(s.session, s.job.whole)
+	}
+	return nil
+}
+
 func (s *sender) handle(m protocol.Message) error {
+	if s.lister != nil {
+		if handled, err := s.handleSync(m); handled {
+			return err
+		}
+	}
 	if accept, ok := m.(*protocol.Accept); ok != (s.outbox == nil) {
 		return failure.Violation("%T out of turn", m)
 	} else if ok {
-		s.start(accept.Window)
-		return nil
+		return s.start(accept)
 	}
 	switch m := m.(type) {
 	case *protocol.Answer:
@@ -71,27 +90,39 @@ func (s *sender) handle(m protocol.Message) error {
 }
 
 // start builds the stages, from the last to the first, and runs them.
-func (s *sender) start(window int) {
+func (s *sender) start(accept *protocol.Accept) error {
 	session, options := s.session, s.job.Options
+	dryRun := session.Counts.DryRun.Load() || accept.DryRun
+	if session.Counts.DryRun.Store(dryRun); dryRun && s.job.Slides != nil {
+		return errDryRunSlides
+	}
 	session.Start = time.Now()
 	session.Report.Accepted()
-	s.outbox = lanes.NewOutbox(window, session.Link.RTT, options.Limit, session.Engine.Release, &session.Report.Wire)
-	framer := newFramer(session, s.outbox, s.job.Codec)
+	s.outbox = lanes.NewOutbox(accept.Window, session.Link.RTT, options.Limit, session.Engine.Release, &session.Report.Wire)
+	framer := newFramer(session, s.outbox, s.job)
 	packer := newPacker(session, framer)
 	checker := newChecker(session, packer)
 	indexer := newIndexer(session, checker)
 	offerer := &offerer{session: session, job: s.job, entries: s.entries, indexer: indexer, checker: checker, packer: packer, framer: framer}
 
-	session.Go(func() error {
-		defer s.outbox.Close()
-		s.outbox.Tune(session.Ctx, session.Link.Transports, cmp.Or(options.Lanes, session.Link.Peer.Lanes), session.Link.WantLanes)
-		return nil
-	})
-	session.EachLane(func(lane *link.Lane) { s.outbox.Carry(session.Ctx, lane, lane.Transport) })
+	if !dryRun && s.job.Local == nil {
+		s.openLanes()
+	}
 	session.Go(offerer.run)
 	session.Go(indexer.run)
 	session.Go(checker.run)
 	session.Go(packer.run)
+	return nil
+}
+
+func (s *sender) openLanes() {
+	session := s.session
+	session.Go(func() error {
+		defer s.outbox.Close()
+		s.outbox.Tune(session.Ctx, session.Link.Transports, cmp.Or(s.job.Options.Lanes, session.Link.Peer.Lanes), session.Link.WantLanes)
+		return nil
+	})
+	session.EachLane(func(lane *link.Lane) { s.outbox.Carry(session.Ctx, lane, lane.Transport) })
 }
 
 // finalize reports how an entry ended, and makes way for another offer.

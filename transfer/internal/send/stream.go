@@ -22,6 +22,11 @@ func (s *stream) answered(m *protocol.Answer) error {
 	if err := s.content.setAnswer(m, 0); err != nil {
 		return err
 	}
+	if s.session.Counts.DryRun.Load() { // what is read from a stream is gone
+		s.content.withhold(0, 0)
+		s.content.setSize(0)
+		return nil
+	}
 	s.session.BeginStream()
 	s.session.Go(func() error { return sendStream(s.session, s.framer, &s.content, s.reader) })
 	return nil

@@ -29,7 +29,7 @@ func newTable() *table {
 
 // add waits until the limits allow another entry.
 func (t *table) add(ctx context.Context, e *entry) error {
-	if err := t.entrySlots.Acquire(ctx, 1); err != nil {
+	if err := t.entrySlots.Acquire(ctx, int64(e.source.Weight())); err != nil {
 		return err
 	}
 	if e.source.Kind == protocol.Directory {
@@ -56,7 +56,7 @@ func (t *table) remove(e *entry) {
 	t.mu.Lock()
 	delete(t.pending, e.id)
 	t.mu.Unlock()
-	t.entrySlots.Release(1)
+	t.entrySlots.Release(int64(e.source.Weight()))
 	if e.source.Kind == protocol.Directory {
 		t.dirSlots.Release(1)
 	}
