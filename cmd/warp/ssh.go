@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,13 @@ func addFarFlags(all *pflag.FlagSet, near, far *transfer.Options, addRoleFlags f
 	own.SortFlags = false
 	own.StringVar(&near.SSH, "ssh", "", "the `COMMAND` to run, such as 'ssh -p 2222' (default ssh)")
 	own.StringVar(&near.RemoteWarp, "remote-warp", "", "the `PATH` of warp on the other host")
+	own.BoolFunc("install", "copy this program to the other host if that lacks warp", func(text string) error {
+		install, err := strconv.ParseBool(text)
+		if near.Install = ""; install {
+			near.Install, err = os.Executable()
+		}
+		return err
+	})
 	own.StringVar(&far.Engine, "remote-engine", "", "the `NAME` for --engine on the other host")
 	own.Func("remote-device", "the `NUMBERS` for --device on the other host", func(text string) (err error) {
 		far.Devices, err = parseDevices(text)

@@ -24,7 +24,7 @@ const (
 
 	// A warp that lacks sync also lacks what makes this one worth copying.
 	startScript = `if [ -x "$copy" ] && intact "$copy"; then exec "$copy" far-end; fi;
-		"$@" sync --help > /dev/null 2>&1 && exec "$@" far-end`
+		"$@" sync --help < /dev/null > /dev/null 2>&1 && exec "$@" far-end`
 
 	installScript = `for platform; do [ "$(uname -sm)" = "$platform" ] && suits=yes; done;
 		[ -n "$suits" ] || { uname -sm >&2; exit 3; };

@@ -183,7 +183,7 @@ func (s *SSH) explain(p *Process) error {
 	case p.sshFailed():
 		return fmt.Errorf("%w to reach %s: %s", ErrSSH, s.Host, said)
 	}
-	return fmt.Errorf("%[3]w on %[1]s (%[2]s); install it there with `scp \"$(command -v warp)\" %[1]s:` and add `--remote-warp ./warp`, "+
+	return fmt.Errorf("%[3]w on %[1]s (%[2]s); install it there with `--install`, or name its path with `--remote-warp`, "+
 		"or, on another kind of system, run `go install github.com/warp/warp/cmd/warp@latest` there", s.Host, said, ErrNoWarp)
 }
 

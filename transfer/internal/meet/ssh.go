@@ -89,6 +89,11 @@ func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any
 	if f.ssh, err = ssh.NewSSH(host, o.SSH, o.RemoteWarp, func(line string) { e.Report.Notice("ssh: " + line) }); err != nil {
 		return nil, err
 	}
+	if o.Install != "" {
+		if err := f.ssh.InstallFrom(o.Install); err != nil {
+			return nil, err
+		}
+	}
 	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, PeerHosts: f.ssh.Addresses}
 	f.Client = &link.Client{Config: config, Routes: f.restart}
 	return f, nil

@@ -30,6 +30,8 @@ type Options struct {
 	RelayToken             string `ssh:"-"`
 	// SSH and RemoteWarp are the commands that start a far end: ssh and warp by default.
 	SSH, RemoteWarp string `ssh:"-"`
+	// Install is the path of a warp program, to be copied to a far host that lacks warp.
+	Install string `ssh:"-"`
 	// Timeout is how long to wait for the peer to come, or to come back.
 	Timeout time.Duration `ssh:"Timeout" default:"10m0s"`
 
