@@ -13,8 +13,12 @@ import (
 // A directory gets its mode and time after its entries.
 type directory struct{ entry *entry }
 
-func openDirectory(e *entry) (err error) {
-	if e.dir, err = e.parent.dir.Enter(e.offer); err == nil {
+func openDirectory(e *entry) error {
+	plan, err := e.parent.dir.Plan(e.offer)
+	if err != nil {
+		return err
+	}
+	if e.dir, err = plan.Directory(); err == nil {
 		e.kind = directory{e}
 	}
 	return err

@@ -22,7 +22,11 @@ type file struct {
 
 // openFile answers an offer with the chunks that may be here already.
 func openFile(s *session.Session, e *entry) error {
-	stored, err := e.parent.dir.File(e.offer)
+	plan, err := e.parent.dir.Plan(e.offer)
+	if err != nil {
+		return err
+	}
+	stored, err := plan.File()
 	if err != nil {
 		return err
 	}

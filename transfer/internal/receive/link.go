@@ -11,7 +11,11 @@ import (
 type symlink struct{ status protocol.Status }
 
 func makeSymlink(e *entry) error {
-	status, err := e.parent.dir.Symlink(e.offer)
+	plan, err := e.parent.dir.Plan(e.offer)
+	if err != nil {
+		return err
+	}
+	status, err := plan.Symlink()
 	e.kind = symlink{status}
 	return err
 }
@@ -29,12 +33,16 @@ type hardlink struct {
 	target *linkTarget
 }
 
-func (l hardlink) commit(o *session.Outcome) (err error) {
+func (l hardlink) commit(o *session.Outcome) error {
 	if !l.target.arrived {
 		return errors.New("it is another name of " + l.target.path + ", which was left out")
 	}
 	o.Size, o.Hash = l.target.size, l.target.hash
-	o.Status, err = l.entry.parent.dir.Hardlink(l.entry.offer, o.Path, l.target.path, l.target.hash)
+	plan, err := l.entry.parent.dir.Plan(l.entry.offer)
+	if err != nil {
+		return err
+	}
+	o.Status, err = plan.Hardlink(o.Path, l.target.path, l.target.hash)
 	return err
 }
 

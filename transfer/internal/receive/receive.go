@@ -136,7 +136,7 @@ func (r *receiver) accept(names []string) (err error) {
 	s, options := r.session, r.job.Options
 	top, window := &destination{session: s, out: r.job.Out}, streamWindow
 	if options.Stream == nil {
-		if r.store, err = store.Open(r.job.Out, options.Overwrite, s.Report.Notice); err != nil {
+		if r.store, err = store.New(r.job.Out, store.Options{Overwrite: options.Overwrite, Notify: s.Report.Notice}); err != nil {
 			return fmt.Errorf("cannot use %q as the destination: %w", r.job.Out, failure.Cause(err))
 		}
 		top.store, window = r.store, protocol.MaxWindow

@@ -130,7 +130,11 @@ func (s *incoming) writeSeries(bundle *slide.Bundle) error {
 	const readable = 0o444
 	offer := *s.offer
 	offer.Kind, offer.Name, offer.Mode = protocol.Directory, s.rebuilt.Name, offer.Mode|offer.Mode&readable>>2|0o700
-	dir, err := s.dir.Enter(&offer)
+	plan, err := s.dir.Plan(&offer)
+	if err != nil {
+		return err
+	}
+	dir, err := plan.Directory()
 	if err != nil {
 		return err
 	}

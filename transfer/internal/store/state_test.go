@@ -16,7 +16,7 @@ import (
 func journalOf(t *testing.T, content []byte, chunks int64) spans.Set {
 	dir := t.TempDir()
 	testtree.Write(t, dir, journalName(partialName("file")), content)
-	s, err := Open(dir, false, nil)
+	s, err := New(dir, Options{})
 	testtree.Must(t, err)
 	defer s.Close()
 	written, _ := s.Top.state.readJournal(partialName("file"), chunks)

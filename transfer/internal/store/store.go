@@ -16,8 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
-
-	"github.com/warp/warp/protocol"
 )
 
 // Options say what a Store may do.
@@ -99,45 +97,4 @@ func (s *Store) Close() {
 	s.Top.Close()
 	s.volumes.close()
 	s.watcher.close()
-}
-
-// Open is New.
-func Open(path string, overwrite bool, notify func(string)) (*Store, error) {
-	return New(path, Options{Overwrite: overwrite, Notify: notify})
-}
-
-// Enter plans and applies a directory.
-func (d *Dir) Enter(offer *protocol.Offer) (*Dir, error) {
-	p, err := d.Plan(offer)
-	if err != nil {
-		return nil, err
-	}
-	return p.Directory()
-}
-
-// File plans and starts a file.
-func (d *Dir) File(offer *protocol.Offer) (*File, error) {
-	p, err := d.Plan(offer)
-	if err != nil {
-		return nil, err
-	}
-	return p.File()
-}
-
-// Symlink plans and applies a symbolic link.
-func (d *Dir) Symlink(offer *protocol.Offer) (protocol.Status, error) {
-	p, err := d.Plan(offer)
-	if err != nil {
-		return 0, err
-	}
-	return p.Symlink()
-}
-
-// Hardlink plans and applies a hard link.
-func (d *Dir) Hardlink(offer *protocol.Offer, to, from string, hash protocol.Hash) (protocol.Status, error) {
-	p, err := d.Plan(offer)
-	if err != nil {
-		return 0, err
-	}
-	return p.Hardlink(to, from, hash)
 }

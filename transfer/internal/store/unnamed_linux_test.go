@@ -23,15 +23,15 @@ func TestUnnamedFileTakesItsNameByTheSameRules(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := t.TempDir()
-			s, err := Open(out, c.overwrite, nil)
+			s, err := New(out, Options{Overwrite: c.overwrite})
 			testtree.Must(t, err)
 			defer s.Close()
 			s.flusher.count.Store(singleFlushes)
 			s.flusher.defers(s.Top.volume)
-			dir, err := s.Top.Enter(&protocol.Offer{Kind: protocol.Directory, Name: "dir"})
+			dir, err := plan(t, s.Top, &protocol.Offer{Kind: protocol.Directory, Name: "dir"}).Directory()
 			testtree.Must(t, err)
 			defer dir.Close()
-			f, err := dir.File(&protocol.Offer{Kind: protocol.File, Name: "file", Size: 3, Mode: 0o440, ModTime: time.Unix(1e9, 5)})
+			f, err := plan(t, dir, &protocol.Offer{Kind: protocol.File, Name: "file", Size: 3, Mode: 0o440, ModTime: time.Unix(1e9, 5)}).File()
 			testtree.Must(t, err)
 			testtree.Must(t, f.Write(0, []byte("new")))
 			if !f.partial.unnamed {
