@@ -83,6 +83,11 @@ type messageEvent struct {
 	Message string `json:"message"`
 }
 
+type errorEvent struct {
+	messageEvent
+	Kind string `json:"kind"`
+}
+
 func (o *output) emit(event any) {
 	if !o.json {
 		return

@@ -40,13 +40,13 @@ func main() {
 	case errors.Is(err, transfer.ErrIncomplete):
 		os.Exit(exitIncomplete)
 	case ctx.Err() != nil:
-		out.fail("interrupted; run both commands again to resume")
+		out.fail(transfer.ErrorKind(ctx.Err()), interruption(command))
 		os.Exit(exitInterrupted)
 	case !started || errors.Is(err, transfer.ErrUsage):
-		out.fail(fmt.Sprintf("%s (see `%s --help`)", oneLine(err), command.CommandPath()))
+		out.fail(transfer.ErrorKind(transfer.ErrUsage), usageAdvice(err, command))
 		os.Exit(exitUsage)
 	default:
-		out.fail(err.Error())
+		out.fail(transfer.ErrorKind(err), err.Error())
 		os.Exit(exitFailed)
 	}
 }

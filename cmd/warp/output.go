@@ -22,7 +22,8 @@ import (
 // An output writes messages for people to standard error, and JSON events for programs.
 type output struct {
 	json, quiet bool
-	bySSH       bool // there is no code to show, and ssh may ask questions while the peer is waited for
+	bySSH       bool   // there is no code to show, and ssh may ask questions while the peer is waited for
+	destination string // for the summary; empty where the receiver alone knows it
 	events      io.Writer
 	input       *bufio.Reader
 
@@ -50,8 +51,9 @@ func (o *output) println(line string) {
 	}
 }
 
-func (o *output) fail(message string) {
-	o.emit(messageEvent{"error", message})
+func (o *output) fail(kind, message string) {
+	message = o.advise(message)
+	o.emit(errorEvent{messageEvent{"error", message}, kind})
 	o.println("warp: " + printable(message))
 }
 
@@ -122,6 +124,7 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	options.Paired, options.Progress, options.Notice = sums.restart, o.showProgress, o.notice
 	options.SlideArrived = func(s transfer.Slide) { o.slideSummary(s.Path, s.Info) }
 	options.File = func(file transfer.File) {
+		file.Reason = o.advise(file.Reason)
 		o.emit(newFileEvent(file))
 		switch {
 		case file.LeftOut():
@@ -139,7 +142,7 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	}
 	o.emit(newDoneEvent(summary))
 	if !o.quiet {
-		o.println(describe(verb, summary))
+		o.println(describe(verb, o.destination, summary))
 	}
 	return err
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"unicode"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
@@ -28,7 +30,8 @@ func receiveCommand(out *output) *cobra.Command {
   warp receive --listen :9277 --out /data --overwrite
   warp receive --connect HOST --out - | tar x`,
 		RunE: func(command *cobra.Command, words []string) (err error) {
-			if destination == "-" {
+			destination = readDestination(destination)
+			if out.destination = describeDestination(destination); destination == "-" {
 				options.Stream, out.events = os.Stdout, os.Stderr
 			}
 			if err := cmp.Or(far.settle(&options.Options, "from", out), slides.apply(options.Far)); err != nil {
@@ -37,6 +40,9 @@ func receiveCommand(out *output) *cobra.Command {
 			bySSH := len(options.From) > 0
 			if bySSH && len(words) > 0 {
 				return usagef("--from needs no code; name the destination with --out")
+			}
+			if len(words) > 0 && looksRemote(words[0]) && options.Listen+options.Connect+options.Relay == "" && !unicode.IsDigit(rune(words[0][0])) {
+				return usagef("%q is no code; to fetch it through ssh, write --from %s", words[0], shellquote.Join(words[0]))
 			}
 			if len(words) > 0 {
 				options.Code = strings.Join(words, "-")

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,9 +24,11 @@ func sendCommand(out *output) *cobra.Command {
   tar c data | warp send - --name data.tar`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
-			if options.StreamName != "" && !slices.Contains(paths, "-") {
-				return usagef("--name names standard input, so give - as a path")
+			paths, err := readSources(paths, &options)
+			if err != nil {
+				return err
 			}
+			out.destination = options.To
 			if err := cmp.Or(far.settle(&options.Options, "to", out), slides.apply(&options)); err != nil {
 				return err
 			}

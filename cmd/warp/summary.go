@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -9,13 +10,60 @@ import (
 	"github.com/warp/warp/transfer"
 )
 
-func describe(verb string, s transfer.Summary) string {
-	text := fmt.Sprintf("%s %s, %s, in %s (%s/s)", verb, plural(s.Files, "file", "files"), size(s.Bytes),
-		s.Elapsed.Round(10*time.Millisecond), size(int64(float64(s.Bytes)/s.Elapsed.Seconds())))
-	if s.LeftOut > 0 {
-		text += "; " + plural(s.LeftOut, "entry", "entries") + " left out"
+// describe says what a transfer has changed, and where.
+func describe(verb, destination string, s transfer.Summary) string {
+	text := headline(verb, printable(strings.TrimSpace(destination)), s)
+	if changes := listChanges(s); changes != "" {
+		text += "\n  " + changes
 	}
-	text += "\n  " + size(s.WireBytes) + " on the wire"
+	if s.DryRun {
+		return text
+	}
+	if s.WireBytes > 0 {
+		text += "\n  " + describeBytes(s)
+	}
+	text += "\n  path: " + printable(s.Path)
+	if s.Bottleneck != "" && s.WireBytes > 0 {
+		text += "; bottleneck: " + s.Bottleneck
+	}
+	return text
+}
+
+func headline(verb, destination string, s transfer.Summary) string {
+	place := func(preposition string) string {
+		if destination == "" {
+			return ""
+		}
+		return " " + preposition + " " + destination
+	}
+	changed, elapsed := s.Added+s.Updated+s.Renamed, s.Elapsed.Round(10*time.Millisecond)
+	moved := fmt.Sprintf("%s %s, %s,%s", verb, plural(changed, "file", "files"), size(s.MovedBytes), place("to"))
+	switch {
+	case s.DryRun:
+		return "dry run: would have " + strings.TrimSuffix(moved, ",")
+	case changed+s.Deleted == 0:
+		return fmt.Sprintf("no file changed%s: %s, %s, checked in %s", place("in"), plural(s.Unchanged, "file", "files"), size(s.Bytes), elapsed)
+	}
+	return fmt.Sprintf("%s in %s (%s/s)", moved, elapsed, size(int64(float64(s.MovedBytes)/s.Elapsed.Seconds())))
+}
+
+// listChanges is empty where the headline has said it all.
+func listChanges(s transfer.Summary) string {
+	if s.Updated+s.Renamed+s.Deleted+s.LeftOut == 0 && (s.Added == 0 || s.Unchanged == 0) {
+		return ""
+	}
+	var parts []string
+	names := []string{"added", "updated", "renamed", "deleted", "unchanged", "left out"}
+	for i, count := range []int64{s.Added, s.Updated, s.Renamed, s.Deleted, s.Unchanged, s.LeftOut} {
+		if count > 0 {
+			parts = append(parts, humanize.Comma(count)+" "+names[i])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func describeBytes(s transfer.Summary) string {
+	text := size(s.WireBytes) + " on the wire"
 	if ratio := compression(s.MovedBytes, s.WireBytes); ratio != "" {
 		text += " (" + ratio + ")"
 	}
@@ -24,10 +72,6 @@ func describe(verb string, s transfer.Summary) string {
 	}
 	if s.GPUBytes > 0 {
 		text += ", " + size(s.GPUBytes) + " through the GPU"
-	}
-	text += "\n  path: " + printable(s.Path)
-	if s.Bottleneck != "" {
-		text += "; bottleneck: " + s.Bottleneck
 	}
 	return text
 }

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/warp/warp/internal/ssh"
+	"github.com/warp/warp/transfer"
+)
+
+// descriptorPath matches the names of open files, such as a shell makes of <(command). They
+// are symbolic links that mean nothing on another host.
+var descriptorPath = regexp.MustCompile(`^/dev/stdin$|^/(?:dev|proc/self|proc/[0-9]+)/fd/[0-9]+$`)
+
+// readSources returns the paths that the user means. An open file among them becomes the options' stream.
+func readSources(typed []string, options *transfer.SendOptions) ([]string, error) {
+	paths, hasStream := make([]string, len(typed)), slices.Contains(typed, "-")
+	for i := range typed {
+		paths[i] = localPath(typed[i])
+		if _, err := os.Lstat(paths[i]); err != nil && looksRemote(paths[i]) {
+			return nil, fmt.Errorf("cannot send %q: %w; to send to that place, write --to %s, and to fetch it, warp receive --from %[3]s",
+				paths[i], transfer.ErrNotFound, shellquote.Join(paths[i]))
+		}
+		if !isOpenFile(paths[i], options.FollowLinks) {
+			continue
+		}
+		if hasStream {
+			return nil, usagef("one command sends one stream, and %s is a second", paths[i])
+		}
+		if paths[i] != "/dev/stdin" { // which may be a socket, and then cannot be opened again
+			file, err := os.Open(paths[i])
+			if err != nil {
+				return nil, err
+			}
+			options.Stream = file
+		}
+		options.StreamName = cmp.Or(options.StreamName, path.Base(paths[i]))
+		paths[i], hasStream = "-", true
+	}
+	if options.StreamName != "" && !hasStream {
+		return nil, usagef("--name names standard input, so give - as a path")
+	}
+	return paths, nil
+}
+
+func isOpenFile(path string, followLinks bool) bool {
+	if !descriptorPath.MatchString(path) {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() && (!followLinks || !info.Mode().IsRegular())
+}
+
+// looksRemote reports whether text has the form HOST:PATH, as scp and rsync take it.
+func looksRemote(text string) bool {
+	_, _, err := ssh.ParseTarget(text)
+	return err == nil && filepath.VolumeName(text) == ""
+}
+
+// readDestination returns the directory that the user means, or - for standard output.
+func readDestination(typed string) string {
+	if typed == "/dev/stdout" {
+		return "-"
+	}
+	return localPath(typed)
+}
+
+// describeDestination names a local destination so that the user can find it.
+func describeDestination(destination string) string {
+	if destination == "-" {
+		return "standard output"
+	}
+	absolute, _ := filepath.Abs(destination)
+	return cmp.Or(absolute, destination)
+}
