@@ -17,6 +17,13 @@ import (
 
 var targetPattern = regexp.MustCompile(`(?s)^\s*([^\s/:\[]+@)?(?:\[([^\s\]]+)\]|([^\s/:@\[]+)):(.*)$`)
 
+// IsTarget reports whether an argument that may be a local path is on another host: it has a
+// colon before any slash, other than that of a Windows drive.
+func IsTarget(typed string) bool {
+	before, _, found := strings.Cut(typed, ":")
+	return found && before != "" && !strings.ContainsAny(before, "/"+string(filepath.Separator)) && filepath.VolumeName(typed) == ""
+}
+
 // ParseTarget splits [USER@]HOST:PATH into what ssh takes for the host, and the path.
 func ParseTarget(typed string) (host, path string, err error) {
 	match := targetPattern.FindStringSubmatch(typed)

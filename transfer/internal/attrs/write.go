@@ -21,8 +21,8 @@ type Writer struct {
 	Options
 	accounts accounts
 
-	mu             sync.Mutex
-	owners, xattrs failures
+	mu                    sync.Mutex
+	owners, xattrs, modes failures
 }
 
 type failures struct {
@@ -43,8 +43,8 @@ func equalXattrs(have, want []protocol.Xattr) bool {
 	return slices.Equal(slices.DeleteFunc(have, privileged), slices.DeleteFunc(slices.Clone(want), privileged))
 }
 
-// Differs reports whether Set has something to do for the entry at path, which info describes.
-func (w *Writer) Differs(path string, info fs.FileInfo, want *protocol.Attributes) bool {
+// Differs reports whether Set has something to do for the entry that info describes, and open opens.
+func (w *Writer) Differs(open func() (*os.File, error), info fs.FileInfo, want *protocol.Attributes) bool {
 	if w == nil || want == nil {
 		return false
 	}
@@ -54,7 +54,12 @@ func (w *Writer) Differs(path string, info fs.FileInfo, want *protocol.Attribute
 	if !w.Xattrs || info.Mode()&fs.ModeSymlink != 0 {
 		return false
 	}
-	have, err := xattrsAt(path)
+	file, err := open()
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	have, err := xattrsOf(file)
 	return err != nil || !equalXattrs(have, want.Xattrs)
 }
 
@@ -118,11 +123,14 @@ func (w *Writer) Set(file *os.File, want *protocol.Attributes) {
 }
 
 // SetLink is Set for a symbolic link, which has only an owner.
-func (w *Writer) SetLink(dir *os.Root, name string, want *protocol.Attributes) {
+func (w *Writer) SetLink(lchown func(uid, gid int) error, want *protocol.Attributes) {
 	if w != nil && want != nil {
-		w.setOwner(func(uid, gid int) error { return dir.Lchown(name, uid, gid) }, want.Owner)
+		w.setOwner(lchown, want.Owner)
 	}
 }
+
+// SetMode counts a failure to set a mode with the others.
+func (w *Writer) SetMode(file *os.File, mode fs.FileMode) { w.count(&w.modes, file.Chmod(mode)) }
 
 func (w *Writer) setOwner(chown func(uid, gid int) error, want *protocol.Owner) {
 	if uid, gid := w.permitted(want); uid != keep || gid != keep {
@@ -170,13 +178,13 @@ func (w *Writer) Notices() (notices []string) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for i, f := range []failures{w.owners, w.xattrs} {
+	for i, f := range []failures{w.owners, w.xattrs, w.modes} {
 		entries := "entries"
 		if f.count == 1 {
 			entries = "entry"
 		}
 		if f.count > 0 {
-			what := []string{"the owner", "some extended attributes"}[i]
+			what := []string{"the owner", "some extended attributes", "the mode"}[i]
 			notices = append(notices, fmt.Sprintf("%s of %d %s could not be set: %v", what, f.count, entries, f.first))
 		}
 	}

@@ -16,6 +16,7 @@ type dirOps interface {
 	Mkdir(name string, mode fs.FileMode) error
 	Chmod(name string, mode fs.FileMode) error
 	Chtimes(name string, accessed, modified time.Time) error
+	Lchown(name string, uid, gid int) error
 	Remove(name string) error
 	Rename(from, to string) error
 	Link(from, to string) error
@@ -67,3 +68,5 @@ func (d dropDir) Rename(from, to string) error              { return os.Rename(d
 func (d dropDir) Link(from, to string) error                { return os.Link(d.path(from), d.path(to)) }
 func (d dropDir) Symlink(target, name string) error         { return os.Symlink(target, d.path(name)) }
 func (dropDir) Close() error                                { return nil }
+
+func (d dropDir) Lchown(name string, uid, gid int) error { return os.Lchown(d.path(name), uid, gid) }

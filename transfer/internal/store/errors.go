@@ -10,18 +10,19 @@ import (
 // ErrConflict reports an entry whose name something else has.
 var ErrConflict = errors.New("name taken")
 
-type conflict string
+// A Conflict is an ErrConflict that says what is in the way.
+type Conflict string
 
-func (c conflict) Error() string      { return string(c) }
-func (conflict) Is(target error) bool { return target == ErrConflict }
+func (c Conflict) Error() string      { return string(c) }
+func (Conflict) Is(target error) bool { return target == ErrConflict }
 
 // ErrDiffers is the conflict that the user can resolve.
-const ErrDiffers = conflict("something different has this name at the receiver; `warp receive --overwrite` replaces it")
+const ErrDiffers = Conflict("something different has this name at the receiver; `warp receive --overwrite` replaces it")
 
 const (
-	errIsDirectory = conflict("a directory has this name at the receiver, and warp never deletes one")
-	errIsLink      = conflict("a symbolic link has this directory's name at the receiver, and warp never writes through one")
-	errCollision   = conflict("it would land on the same name as another entry of this transfer")
+	errIsDirectory = Conflict("a directory has this name at the receiver, and warp never deletes one")
+	errIsLink      = Conflict("a symbolic link has this directory's name at the receiver, and warp never writes through one")
+	errCollision   = Conflict("it would land on the same name as another entry of this transfer")
 )
 
 // Other programs cause these, and each costs one entry.

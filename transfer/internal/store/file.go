@@ -172,7 +172,7 @@ func (f *File) Commit(size int64, hash protocol.Hash) (status protocol.Status, e
 	var equal fs.FileInfo
 	if f.old != nil && f.old.info.Size() == size && f.fromOld.Count() == protocol.Chunks(size) {
 		// A mode or a time set on a file with other names would show under them all.
-		if hasMetadata(f.old.info, f.offer) || !f.old.shared() || f.dryRun() {
+		if !f.old.shared() || f.dryRun() || !d.needsMetadata(f.old.info, f.offer) {
 			return protocol.Unchanged, d.keepOld(f.offer, f.old, hash)
 		}
 		equal, status = f.old.info, protocol.Unchanged

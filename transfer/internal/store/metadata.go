@@ -8,12 +8,14 @@ import (
 	"sync"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/attrs"
 )
 
-// metadata sets modes and times.
+// metadata sets modes, times and attributes.
 type metadata struct {
-	notify func(string)
-	warned sync.Once
+	attributes *attrs.Writer
+	notify     func(string)
+	warned     sync.Once
 }
 
 // setFile is for the open file that has the given name in dir.
@@ -28,6 +30,7 @@ func (m *metadata) setDir(dir *handle, file *os.File, offer *protocol.Offer) err
 }
 
 func (m *metadata) set(dir *handle, name string, file *os.File, offer *protocol.Offer, mode fs.FileMode) error {
+	m.attributes.Set(file, offer.Attributes)
 	if err := m.tolerate(setTime(dir, name, file, offer.ModTime)); err != nil {
 		return err
 	}
@@ -35,6 +38,7 @@ func (m *metadata) set(dir *handle, name string, file *os.File, offer *protocol.
 }
 
 func (m *metadata) setSymlink(dir *openDir, name string, offer *protocol.Offer) error {
+	m.attributes.SetLink(func(uid, gid int) error { return dir.Lchown(name, uid, gid) }, offer.Attributes)
 	return m.tolerate(setLinkTime(dir, name, offer.ModTime))
 }
 
@@ -49,4 +53,20 @@ func (m *metadata) tolerate(err error) error {
 
 func hasMetadata(info fs.FileInfo, offer *protocol.Offer) bool {
 	return protocol.ModeBits(info.Mode()) == offer.Mode && info.ModTime().Equal(offer.ModTime)
+}
+
+// needsMetadata reports whether what has the offered name lacks any of the offer's metadata.
+func (d *Dir) needsMetadata(info fs.FileInfo, offer *protocol.Offer) bool {
+	return !hasMetadata(info, offer) || d.attributesDiffer(info, offer)
+}
+
+func (d *Dir) attributesDiffer(info fs.FileInfo, offer *protocol.Offer) bool {
+	return d.store.metadata.attributes.Differs(func() (*os.File, error) { return d.root.Open(offer.Name) }, info, offer.Attributes)
+}
+
+// ModeOrAttributesDiffer reports that of Old, which must be set. The mode of a link does not count.
+func (p *Plan) ModeOrAttributesDiffer() bool {
+	isFile := p.Old.Mode().IsRegular()
+	return isFile && protocol.ModeBits(p.Old.Mode()) != p.offer.Mode ||
+		(isFile || p.Old.Mode()&fs.ModeSymlink != 0) && p.dir.attributesDiffer(p.Old, p.offer)
 }

@@ -90,7 +90,7 @@ func (d *Dir) adopt(offer *protocol.Offer, info fs.FileInfo) error {
 	if d.isTop() {
 		d.state.discard(partialName(offer.Name)) // the destination itself is never swept
 	}
-	if !hasMetadata(info, offer) {
+	if d.needsMetadata(info, offer) {
 		file, err := d.root.Open(offer.Name)
 		if err != nil {
 			return err

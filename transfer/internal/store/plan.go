@@ -34,9 +34,14 @@ func (d *Dir) Plan(offer *protocol.Offer) (*Plan, error) {
 		return nil, err
 	}
 	if d.fresh {
-		return &Plan{Action: Create, dir: d, offer: offer}, nil
+		return d.PlanFree(offer), nil
 	}
 	return d.examine(offer)
+}
+
+// PlanFree is Plan for a name that nothing has, or that a dry run is to take for free.
+func (d *Dir) PlanFree(offer *protocol.Offer) *Plan {
+	return &Plan{Action: Create, dir: d, offer: offer}
 }
 
 func (d *Dir) examine(offer *protocol.Offer) (*Plan, error) {

@@ -16,6 +16,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+
+	"github.com/warp/warp/transfer/internal/attrs"
 )
 
 // Options say what a Store may do.
@@ -23,6 +25,8 @@ type Options struct {
 	Overwrite bool         // replace entries that differ
 	DryRun    bool         // read and compare, but write nothing
 	Notify    func(string) // gets warnings; may be nil
+
+	Attributes *attrs.Writer // sets owners and extended attributes; may be nil
 }
 
 // A Store is the destination of one session.
@@ -48,7 +52,7 @@ func New(path string, options Options) (*Store, error) {
 		options.Notify = func(string) {}
 	}
 	s := &Store{path: path, options: options}
-	s.metadata.notify = options.Notify
+	s.metadata.notify, s.metadata.attributes = options.Notify, options.Attributes
 	// A directory takes two descriptors and so does a large file, which leaves half for the link.
 	share := max(descriptorLimit()/8, 1)
 	s.handles.limit, s.openFiles = share, make(fileLimit, share)
