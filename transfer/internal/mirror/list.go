@@ -3,8 +3,6 @@ package mirror
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/failure"
@@ -89,9 +87,9 @@ func (l *Lister) describe(f *found) protocol.Listed {
 	switch e.ModTime = f.info.ModTime(); {
 	case f.info.IsDir():
 		e.Kind = protocol.Directory
-	case f.info.Mode()&fs.ModeSymlink != 0:
+	case source.IsLink(path, f.info):
 		e.Kind = protocol.Symlink
-		e.Target, linkErr = os.Readlink(path)
+		e.Target, linkErr = source.Readlink(path)
 	case !f.info.Mode().IsRegular() || f.info.Size() > protocol.MaxFileSize:
 		return e
 	default:

@@ -1,6 +1,7 @@
 package send
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/warp/warp/protocol"
@@ -8,6 +9,7 @@ import (
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/link"
 	"github.com/warp/warp/transfer/internal/session"
+	"github.com/warp/warp/transfer/internal/source"
 	"github.com/warp/warp/transfer/internal/spans"
 )
 
@@ -83,6 +85,9 @@ func (c *content) unreadable(err error) {
 }
 
 func unreadableReason(err error) string {
+	if errors.Is(err, source.ErrChanged) || errors.Is(err, source.ErrDestination) {
+		return err.Error()
+	}
 	return "the sender cannot read it: " + failure.Cause(err).Error()
 }
 

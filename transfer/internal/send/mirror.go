@@ -34,7 +34,7 @@ func NewSyncJob(path, name string, options *session.SyncOptions, selection *filt
 	part := &source.Part{Path: resolved, Name: name, Filter: selection, FollowLinks: options.FollowLinks}
 	part.Describe = func(path string, info fs.FileInfo) (uint32, *protocol.Attributes, error) {
 		attributes, err := reader.Read(path, info)
-		return changes.Apply(protocol.ModeBits(info.Mode()), info.IsDir()), attributes, err
+		return changes.Apply(source.ModeBits(info), info.IsDir()), attributes, err
 	}
 	return &Job{Options: &options.SendOptions, Tree: part.Tree(), Codec: codec, whole: part}, nil
 }

@@ -2,31 +2,33 @@ package source
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"sync"
-	"syscall"
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
 
-// Without O_NONBLOCK, a pipe that took a file's place would hang the open.
-const openFlags = os.O_RDONLY | syscall.O_NONBLOCK
-
 // ErrChanged reports a file that is no longer as the walk found it.
 var ErrChanged = errors.New("it changed while it was being sent; send it again")
+
+var errGrew = fmt.Errorf("%w, or with --growing if it is only appended to", ErrChanged)
 
 // A File reads one version of a file, the one that the walk found, or fails.
 // It keeps a descriptor only between Retain and Release.
 type File struct {
-	path  string
-	stamp stamp.Stamp
-	skip  int64 // chunks that come before a sample
+	path    string
+	stamp   stamp.Stamp
+	growing bool  // it may be appended to
+	skip    int64 // chunks that come before a sample
 
 	mu    sync.Mutex
 	users int
 	file  *os.File
+	grown int64 // the largest size that it was seen to have
 }
 
 // Retain must precede reads.
@@ -51,7 +53,7 @@ func (f *File) open() (file *os.File, err error) {
 	defer f.mu.Unlock()
 	if f.file == nil {
 		f.stamp.OutwaitTick()
-		f.file, err = os.OpenFile(f.path, openFlags, 0)
+		f.file, err = open(f.path)
 	}
 	return f.file, err
 }
@@ -89,7 +91,8 @@ func (f *File) ReadEmpty() error {
 	if err != nil {
 		return err
 	}
-	if n, _ := file.ReadAt(make([]byte, 1), 0); n > 0 {
+	n, _ := file.ReadAt(make([]byte, 1), 0)
+	if info, err := file.Stat(); err == nil && n > 0 && info.Size() == 0 {
 		return errors.New("it has more content than its size says; pipe it into `warp send -`")
 	}
 	return f.verify(file)
@@ -108,10 +111,41 @@ func (f *File) IsHole(chunk int64) (bool, error) {
 	return nextData(file, start) >= start+protocol.ChunkSize, f.verify(file)
 }
 
+// verify follows each read. A file of several chunks stays open for long, so it must also still
+// have its name: not every file system marks a file that another has replaced.
 func (f *File) verify(file *os.File) error {
-	info, err := file.Stat()
-	if err == nil && !stamp.Of(info).Same(f.stamp) {
+	err := f.compare(file.Stat)
+	if err == nil && f.stamp.Size > protocol.ChunkSize {
+		err = f.compare(func() (fs.FileInfo, error) { return stat(f.path) })
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return ErrChanged
 	}
 	return err
+}
+
+func (f *File) compare(look func() (fs.FileInfo, error)) error {
+	f.mu.Lock()
+	least := max(f.grown, f.stamp.Size+1)
+	f.mu.Unlock()
+	info, err := look()
+	if err != nil || stamp.Of(info).Same(f.stamp) {
+		return err
+	}
+	if f.growing && info.Size() == f.stamp.Size { // an append sets the time before the size
+		stamp.Of(info).OutwaitTick()
+		if info, err = look(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case stamp.Of(info).ID != f.stamp.ID || info.Size() < least:
+		return ErrChanged
+	case !f.growing:
+		return errGrew
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.grown = max(f.grown, info.Size())
+	return nil
 }

@@ -16,6 +16,7 @@ type Part struct {
 	Path, Name  string
 	Filter      *filter.Filter
 	FollowLinks bool
+	Growing     bool
 	// Names returns the entries to offer in a directory, or that all are to be.
 	Names func(dir string) (names []string, all bool)
 	// Describe returns the mode and the attributes that the entry at a system path is to have.
@@ -24,7 +25,7 @@ type Part struct {
 
 // Tree returns the part as a tree to walk.
 func (p *Part) Tree() *Tree {
-	return &Tree{roots: []root{{p.Path, p.Name}}, followLinks: p.FollowLinks, part: p}
+	return &Tree{roots: []root{{p.Path, p.Name}}, followLinks: p.FollowLinks, growing: p.Growing, part: p}
 }
 
 // namesIn returns a function that reads a directory's names, in sorted batches, up to io.EOF.

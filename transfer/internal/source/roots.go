@@ -23,6 +23,8 @@ type Tree struct {
 
 	roots       []root
 	followLinks bool
+	growing     bool
+	destination protocol.Place
 	part        *Part    // of a tree that Part.Tree made
 	sample      []*Entry // of a tree that Census.Sample made, which is not walked again
 }
@@ -37,6 +39,7 @@ type Options struct {
 	As          string // replaces the name of the one path
 	Rules       filter.Rules
 	FollowLinks bool
+	Growing     bool // a file that grows is sent as far as it stood when it was found
 }
 
 // New checks a command's paths and patterns.
@@ -47,7 +50,7 @@ func New(paths []string, options Options) (t *Tree, err error) {
 	if options.As != "" && len(paths) > 1 {
 		return nil, fmt.Errorf("--as names one path, not %d", len(paths))
 	}
-	t = &Tree{followLinks: options.FollowLinks}
+	t = &Tree{followLinks: options.FollowLinks, growing: options.Growing}
 	claimed := map[string]string{}
 	var spellings []filter.Root
 	for _, path := range paths {

@@ -59,7 +59,7 @@ func (w *walker) regular(r root, folder string) *Entry {
 	if err != nil || !info.Mode().IsRegular() || w.excludes(arrival, false) {
 		return nil
 	}
-	offer := protocol.Offer{Depth: len(w.ancestors), Name: r.name, ModTime: info.ModTime(), Mode: protocol.ModeBits(info.Mode())}
+	offer := protocol.Offer{Depth: len(w.ancestors), Name: r.name, ModTime: info.ModTime(), Mode: ModeBits(info)}
 	return &Entry{Offer: offer, Path: arrival, File: &File{path: r.path, stamp: stamp.Of(info)}}
 }
 

@@ -17,6 +17,9 @@ import (
 // namesPerRead lets a directory of any size start at once, in bounded memory.
 const namesPerRead = 1024
 
+// ErrDestination is the Problem of a directory that the receiver is writing into.
+var ErrDestination = errors.New("it is the destination of this transfer; receive elsewhere, or --exclude it")
+
 // An Entry is something found in the tree: an offer to make, or a Problem.
 type Entry struct {
 	protocol.Offer
@@ -34,6 +37,13 @@ type walker struct {
 	linkCost   int
 	substitute Substitute
 	stopped    bool // by a substitute's offer
+}
+
+// Into returns the tree as it is sent to one destination, which may lie inside it.
+func (t *Tree) Into(destination protocol.Place) *Tree {
+	tree := *t
+	tree.destination = destination
+	return &tree
 }
 
 // Walk yields the entries depth first, in the order of their numbers.
@@ -76,10 +86,10 @@ func (w *walker) omit(path string, problem error) bool {
 
 // visit walks the file at local, which arrives at path. It returns false to stop the walk.
 func (w *walker) visit(local, path, name string) bool {
-	info, err := os.Lstat(local)
-	if err == nil && w.followLinks && info.Mode()&fs.ModeSymlink != 0 {
+	info, err := lstat(local)
+	if err == nil && w.followLinks && IsLink(local, info) {
 		// A link that leads nowhere, or back up, stays a link.
-		if target, err := os.Stat(local); err == nil && !w.isAncestor(target) {
+		if target, err := stat(local); err == nil && !w.isAncestor(target) {
 			info = target
 		}
 	}
@@ -92,7 +102,7 @@ func (w *walker) visit(local, path, name string) bool {
 	if len(w.ancestors) > protocol.MaxDepth {
 		return w.omit(path, fmt.Errorf("more than %d directories deep", protocol.MaxDepth))
 	}
-	e := &Entry{Path: path, Offer: protocol.Offer{Depth: len(w.ancestors), Name: name, ModTime: info.ModTime(), Mode: protocol.ModeBits(info.Mode())}}
+	e := &Entry{Path: path, Offer: protocol.Offer{Depth: len(w.ancestors), Name: name, ModTime: info.ModTime(), Mode: ModeBits(info)}}
 	if w.part != nil {
 		if e.Mode, e.Attributes, err = w.part.Describe(local, info); err != nil {
 			return w.omit(path, err)
@@ -101,9 +111,9 @@ func (w *walker) visit(local, path, name string) bool {
 	switch {
 	case info.IsDir():
 		return w.visitDirectory(e, local, info)
-	case info.Mode()&fs.ModeSymlink != 0:
+	case IsLink(local, info):
 		e.Kind = protocol.Symlink
-		if e.Target, err = os.Readlink(local); err != nil {
+		if e.Target, err = Readlink(local); err != nil {
 			return w.omit(path, err)
 		}
 	case !info.Mode().IsRegular():
@@ -124,7 +134,7 @@ func (w *walker) describeFile(e *Entry, local string, s stamp.Stamp) {
 		e.Kind, e.LinkTo = protocol.Hardlink, first
 		return
 	}
-	e.Sparse, e.File = s.Sparse, &File{path: local, stamp: s}
+	e.Sparse, e.File = s.Sparse, &File{path: local, stamp: s, growing: w.growing}
 	if cost := protocol.LinkCost(e.Path); s.Links > 1 && w.linkCost+cost <= protocol.MaxLinkedBytes {
 		w.linkCost += cost
 		w.firstName[s.ID], e.Linked = w.offers, true
@@ -139,7 +149,10 @@ func (w *walker) visitDirectory(e *Entry, local string, info fs.FileInfo) bool {
 	if w.isAncestor(info) {
 		return w.omit(e.Path, errors.New("the directory contains itself"))
 	}
-	dir, err := os.OpenFile(local, openFlags, 0)
+	if stamp.IsAt(w.destination, local, info) {
+		return w.omit(e.Path, ErrDestination)
+	}
+	dir, err := open(local)
 	if err != nil {
 		return w.omit(e.Path, err)
 	}
