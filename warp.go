@@ -32,6 +32,10 @@ type (
 	Progress = transfer.Progress
 	// File is the outcome for one entry.
 	File = transfer.File
+	// A Link is a symbolic link that has arrived.
+	Link = transfer.Link
+	// An Offer is what a sender asks the receiver to accept.
+	Offer = transfer.Offer
 	// Slide is a slide that has arrived, with its size and loss.
 	Slide = transfer.Slide
 	// A Summary describes a finished transfer.

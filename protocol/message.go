@@ -160,3 +160,15 @@ type Bye struct {
 }
 
 func (m *Bye) fields(w *wire) { number(w, "bottleneck", &m.Bottleneck, ReceiverDisk) }
+
+// Estimate, from a receiver, asks for the size of the job before it is accepted. From the sender it answers.
+type Estimate struct {
+	Files, Bytes int64
+	Exact        bool // or else they are lower bounds
+}
+
+func (m *Estimate) fields(w *wire) {
+	number(w, "file count", &m.Files, math.MaxInt64)
+	number(w, "size", &m.Bytes, math.MaxInt64)
+	w.flag(&m.Exact)
+}

@@ -67,6 +67,7 @@ var messageExamples = []struct {
 		"\x07\x02\x09" + string(make([]byte, 31)) + "\x02" + "\x01\x02\x00\x00\x00\x00\x03" + "\x04\x01\x05\x06\x00\x00\x00"},
 	{&CheckedBase{Entry: 7, Chunk: 2, Same: true}, "\x07\x02\x01"},
 	{&Resend{Entry: 7, Chunk: 2}, "\x07\x02"},
+	{&Estimate{Files: 2, Bytes: 300, Exact: true}, "\x02\xac\x02\x01"},
 }
 
 func framed(kind int, body string) []byte {

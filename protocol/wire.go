@@ -56,6 +56,7 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[CheckBase](),
 	reflect.TypeFor[CheckedBase](),
 	reflect.TypeFor[Resend](),
+	reflect.TypeFor[Estimate](),
 }
 
 // AppendMessage appends m, with its header, to dst.

@@ -26,6 +26,10 @@ type (
 	Progress = session.Progress
 	// File is the outcome for one entry.
 	File = session.File
+	// A Link is a symbolic link that has arrived.
+	Link = session.Link
+	// An Offer is what a sender asks the receiver to accept.
+	Offer = session.Offer
 	// Slide is a slide that has arrived, with its size and loss.
 	Slide = session.Slide
 	// A Summary describes a finished transfer.

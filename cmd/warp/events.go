@@ -44,10 +44,31 @@ func newFileEvent(f transfer.File) fileEvent {
 	if f.Arrived() && f.BLAKE3 != [32]byte{} {
 		event.BLAKE3 = hex.EncodeToString(f.BLAKE3[:])
 	}
-	if !utf8.ValidString(f.Path) {
-		event.PathBase64 = []byte(f.Path)
-	}
+	event.PathBase64 = unlessUTF8(f.Path)
 	return event
+}
+
+type linkEvent struct {
+	Event        string `json:"event"`
+	Path         string `json:"path"`
+	PathBase64   []byte `json:"path_base64,omitempty"`
+	Target       string `json:"target,omitempty"`
+	TargetBase64 []byte `json:"target_base64,omitempty"`
+	Status       string `json:"status"`
+	Change       string `json:"change,omitempty"`
+	DryRun       bool   `json:"dry_run,omitempty"`
+}
+
+func newLinkEvent(l transfer.Link) linkEvent {
+	return linkEvent{"link", l.Path, unlessUTF8(l.Path), l.Target, unlessUTF8(l.Target), l.Status, l.Change, l.DryRun}
+}
+
+// unlessUTF8 returns the bytes of a name that JSON's text cannot hold, and otherwise nil.
+func unlessUTF8(name string) []byte {
+	if utf8.ValidString(name) {
+		return nil
+	}
+	return []byte(name)
 }
 
 type doneEvent struct {

@@ -20,6 +20,10 @@ func addCommonFlags(flags *pflag.FlagSet, options *transfer.Options, out *output
 	flags.StringVar(&options.Connect, "connect", "", "reach the peer at `ADDR` (HOST[:PORT])")
 	options.RelayToken = os.Getenv("WARP_RELAY_TOKEN")
 	flags.StringVar(&options.Relay, "relay", "", "meet the peer at the relay `ADDR` (default $WARP_RELAY)")
+	flags.Func("interface", "after meeting through ssh or a relay, connect directly only on the interface `NAME`", func(text string) error {
+		options.Interface = strings.TrimSpace(text)
+		return nil
+	})
 	flags.Func("timeout", "wait this `DURATION` for the peer to come or come back (default 10m)", func(text string) (err error) {
 		options.Timeout, err = parseDuration(text)
 		return err
@@ -39,5 +43,5 @@ func addCommonFlags(flags *pflag.FlagSet, options *transfer.Options, out *output
 		return nil
 	})
 	flags.BoolVar(&out.json, "json", false, "write events as JSON, one a line")
-	flags.BoolVarP(&out.quiet, "quiet", "q", false, "print only errors, and a code that was made up")
+	flags.BoolVarP(&out.quiet, "quiet", "q", false, "print only errors, and a generated code")
 }

@@ -123,6 +123,7 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	defer sums.close()
 	options.Paired, options.Progress, options.Notice = sums.restart, o.showProgress, o.notice
 	options.SlideArrived = func(s transfer.Slide) { o.slideSummary(s.Path, s.Info) }
+	options.Link = func(link transfer.Link) { o.emit(newLinkEvent(link)) }
 	options.File = func(file transfer.File) {
 		file.Reason = o.advise(file.Reason)
 		o.emit(newFileEvent(file))

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"strings"
 	"unicode"
@@ -53,7 +52,7 @@ func receiveCommand(out *output) *cobra.Command {
 				}
 			}
 			if !yes && !bySSH && term.IsTerminal(int(os.Stdin.Fd())) {
-				options.Confirm = func(names []string) bool { return confirm(command.Context(), out, names, destination) }
+				options.ConfirmOffer = func(offer transfer.Offer) bool { return confirm(command.Context(), out, offer) }
 			}
 			options.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "send PATH") }
 			return out.transfer("received", checksums, &options.Options, func() (transfer.Summary, error) {
@@ -88,18 +87,4 @@ func askForCode(ctx context.Context, out *output) (string, error) {
 		return "", usagef("give the code that the sender shows, in WARP_CODE or as an argument")
 	}
 	return code, nil
-}
-
-func confirm(ctx context.Context, out *output, names []string, destination string) bool {
-	const most = 20
-	question := "The sender offers:\n"
-	for _, name := range names[:min(len(names), most)] {
-		question += "  " + printable(name) + "\n"
-	}
-	if len(names) > most {
-		question += fmt.Sprintf("  and %d more\n", len(names)-most)
-	}
-	destination = cmp.Or(map[string]string{".": "this directory", "-": "standard output"}[destination], printable(destination))
-	answer := strings.ToLower(out.ask(ctx, question+"Receive into "+destination+"? [y/N] "))
-	return answer == "y" || answer == "yes"
 }

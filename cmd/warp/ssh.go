@@ -19,8 +19,10 @@ type farFlags struct{ own, all *pflag.FlagSet }
 func addFarFlags(all *pflag.FlagSet, near, far *transfer.Options, addRoleFlags func(*pflag.FlagSet)) farFlags {
 	own := pflag.NewFlagSet("far end", pflag.ContinueOnError)
 	own.SortFlags = false
-	own.StringVar(&near.SSH, "ssh", "", "the `COMMAND` to run, such as 'ssh -p 2222' (default ssh)")
-	own.StringVar(&near.RemoteWarp, "remote-warp", "", "the `PATH` of warp on the other host")
+	own.StringVar(&near.SSH, "ssh", "", "the `COMMAND` to run, such as 'ssh -p 2222' (default $WARP_SSH, or ssh)")
+	own.BoolVar(&near.SSHOnly, "ssh-only", false, "keep all traffic inside ssh, and open no port")
+	own.StringVar(&near.RemoteWarp, "remote-warp", "", "the `COMMAND` that is warp on the other host: a path, or 'sudo warp' (default $WARP_REMOTE_WARP)")
+	near.SSH, near.RemoteWarp = os.Getenv("WARP_SSH"), os.Getenv("WARP_REMOTE_WARP")
 	own.BoolFunc("install", "copy this program to the other host if that lacks warp", func(text string) error {
 		install, err := strconv.ParseBool(text)
 		if near.Install = ""; install {

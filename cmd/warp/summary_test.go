@@ -28,3 +28,16 @@ func TestTheSummarySaysWhatChangedAndWhere(t *testing.T) {
 		}
 	}
 }
+
+func TestThePromptGivesTheSize(t *testing.T) {
+	names := []string{"data"}
+	for want, offer := range map[string]transfer.Offer{
+		"The sender offers 1,200 files, 3.0 GB:":          {Names: names, Files: 1200, Bytes: 3e9, Exact: true},
+		"The sender offers at least 1,200 files, 3.0 GB:": {Names: names, Files: 1200, Bytes: 3e9},
+		"The sender offers:":                              {Names: names},
+	} {
+		if got := question(offer, "/out"); got != want+"\n  data\nReceive into /out? [y/N] " {
+			t.Errorf("%+v is asked as %q", offer, got)
+		}
+	}
+}

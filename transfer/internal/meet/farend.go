@@ -84,7 +84,7 @@ func (n *NearEnd) Meet(e *session.Endpoint) (link.Meeting, session.Ready, error)
 	if err != nil {
 		return nil, session.Ready{}, err
 	}
-	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, PeerHosts: sshClient}
+	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, PeerHosts: sshClient, Disabled: e.Options.SSHOnly}
 	server := link.NewServer(config)
 	go func() {
 		for {

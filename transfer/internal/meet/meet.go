@@ -3,7 +3,11 @@
 package meet
 
 import (
+	"errors"
 	"fmt"
+	"net"
+	"slices"
+	"strings"
 
 	"github.com/warp/warp/internal/hostport"
 	"github.com/warp/warp/protocol"
@@ -25,6 +29,10 @@ func ByCode(e *session.Endpoint) (link.Meeting, session.Ready, error) {
 		return nil, ready, failure.Usagef("one end listens and the other connects: give --listen or --connect, not both")
 	case o.Relay != "" && o.Listen+o.Connect != "":
 		return nil, ready, failure.Usagef("the relay finds the peer: leave out --listen and --connect")
+	case o.SSHOnly:
+		return nil, ready, failure.Usagef("--ssh-only needs --to or --from")
+	case o.Interface != "" && o.Relay == "":
+		return nil, ready, failure.Usagef("--interface applies to ssh and relays: here, name the interface's address with --listen or --connect")
 	case o.Relay != "":
 		return atRelay(e, config)
 	case o.Connect != "":
@@ -73,10 +81,31 @@ func Config(e *session.Endpoint, code string) (config link.Config, err error) {
 	if o.Lanes < 0 || o.Lanes > protocol.MaxLanes {
 		return config, failure.Usagef("the number of lanes runs from 1 to %d", protocol.MaxLanes)
 	}
+	if err := checkInterface(o); err != nil {
+		return config, failure.Usage(err)
+	}
 	if code == "" && e.Role != protocol.Receiver {
 		config.Code = pairing.NewCode()
 		return config, nil
 	}
 	config.Code, err = pairing.ParseCode(code)
 	return config, failure.Usage(err)
+}
+
+func checkInterface(o *session.Options) error {
+	if o.Interface == "" {
+		return nil
+	}
+	if o.SSHOnly {
+		return errors.New("--ssh-only opens no direct path, so leave out --interface")
+	}
+	interfaces, err := net.Interfaces()
+	var names []string
+	for _, candidate := range interfaces {
+		names = append(names, candidate.Name)
+	}
+	if err == nil && !slices.Contains(names, o.Interface) {
+		return fmt.Errorf("this host has no interface %q: choose from %s", o.Interface, strings.Join(names, ", "))
+	}
+	return err
 }

@@ -24,7 +24,7 @@ import (
 
 const (
 	reopenPause = 500 * time.Millisecond
-	// A made-up code is shown once its number is known to be free, or after this long.
+	// A generated code is shown once its number is known to be free, or after this long.
 	firstOpenTime = 3 * time.Second
 )
 
@@ -51,7 +51,7 @@ func atRelay(e *session.Endpoint, config link.Config) (link.Meeting, session.Rea
 	if route.number == "" {
 		return nil, session.Ready{}, failure.Usagef("a relay needs a code of the form NUMBER-secret, such as 4711-lemon-otter-piano; it is told only the number")
 	}
-	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, Outside: client.Outside}
+	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, Outside: client.Outside, Interface: e.Options.Interface}
 	if e.Role != protocol.Receiver {
 		// Of two ends that run a benchmark, the second to come calls.
 		if meeting, ready, err := openRoom(e, config, route); !errors.Is(err, relay.ErrTaken) {

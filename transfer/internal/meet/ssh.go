@@ -79,7 +79,7 @@ func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any
 		f.request.Paths = append(f.request.Paths, []byte(path))
 	}
 	code := rand.Text() // one from the user would only be a weaker secret
-	if err := cmp.Or(f.request.add(far), f.request.add(&session.Options{Code: code, Timeout: o.Timeout, Transport: o.Transport})); err != nil {
+	if err := cmp.Or(f.request.add(far), f.request.add(&session.Options{Code: code, Timeout: o.Timeout, Transport: o.Transport, SSHOnly: o.SSHOnly})); err != nil {
 		return nil, err
 	}
 	config, err := Config(e, code)
@@ -94,7 +94,7 @@ func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any
 			return nil, err
 		}
 	}
-	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, PeerHosts: f.ssh.Addresses}
+	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, PeerHosts: f.ssh.Addresses, Interface: o.Interface, Disabled: o.SSHOnly}
 	f.Client = &link.Client{Config: config, Routes: f.restart}
 	return f, nil
 }

@@ -77,7 +77,7 @@ func (f *finalizer) finalize(e *entry) error {
 // commit verifies and commits an entry unless it was skipped. Its error ends the transfer.
 func (f *finalizer) commit(e *entry) (session.Outcome, error) {
 	defer f.session.Load.Disk.Since(time.Now())
-	o, c := session.Outcome{Path: e.path(), Kind: e.offer.Kind, Size: e.offer.Size}, e.content
+	o, c := session.Outcome{Path: e.path(), Kind: e.offer.Kind, Size: e.offer.Size, Target: e.offer.Target}, e.content
 	if c != nil && c.end != nil {
 		o.Size, o.Hash = c.end.Size, c.end.Hash
 	}

@@ -14,7 +14,6 @@
 package receive
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -42,6 +41,7 @@ type receiver struct {
 	job         *Job
 	entries     *table
 	hasManifest bool
+	estimates   chan *protocol.Estimate // never closed
 
 	accepted  atomic.Bool  // the fields below are set
 	store     *store.Store // nil for a stream
@@ -53,7 +53,7 @@ type receiver struct {
 
 // Run receives the job in one session.
 func (j *Job) Run(s *session.Session) error {
-	r := &receiver{session: s, job: j, entries: newTable()}
+	r := &receiver{session: s, job: j, entries: newTable(), estimates: make(chan *protocol.Estimate, 1)}
 	err := s.Run(r.handle, nil)
 	r.entries.closeAll()
 	if r.store != nil {
@@ -66,6 +66,10 @@ func (r *receiver) handle(m protocol.Message) error {
 	if manifest, ok := m.(*protocol.Manifest); ok && !r.hasManifest {
 		r.hasManifest = true
 		return r.consider(manifest.Names)
+	}
+	if estimate, ok := m.(*protocol.Estimate); ok {
+		r.estimated(estimate)
+		return nil
 	}
 	if !r.accepted.Load() {
 		return failure.Violation("%T out of turn", m)
@@ -110,11 +114,11 @@ func (r *receiver) consider(names []string) error {
 			return err
 		}
 	}
-	confirm, answer := r.job.Options.Confirm, make(chan bool, 1)
-	if confirm == nil || slices.Equal(names, r.job.confirmed) {
+	answer := make(chan bool, 1)
+	if slices.Equal(names, r.job.confirmed) {
 		answer <- true
 	} else {
-		go func() { answer <- confirm(names) }()
+		go func() { answer <- r.confirm(names) }()
 	}
 	r.session.Go(func() error {
 		select {
@@ -122,7 +126,7 @@ func (r *receiver) consider(names []string) error {
 			return nil
 		case yes := <-answer:
 			if !yes {
-				return errors.New("the receiver declined the transfer")
+				return failure.ErrDeclined
 			}
 			r.job.confirmed = names
 			return r.accept(names)

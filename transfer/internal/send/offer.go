@@ -36,7 +36,9 @@ func (o *offerer) run() error {
 		return nil
 	})
 	o.hashes = linkHashes{}
+	links := newOutsideLinks(o.job.Tree.Names())
 	for found, slide := range o.walk() {
+		links.add(found)
 		if found.Problem != nil {
 			skip(o.session, found.Path, found.Problem)
 		} else if err := o.offer(found, slide); err != nil {
@@ -44,6 +46,9 @@ func (o *offerer) run() error {
 		}
 	}
 	for _, notice := range o.job.Tree.Filter.Notices() {
+		o.session.Report.Notice(notice)
+	}
+	if notice := links.notice(); notice != "" && !o.job.Options.FollowLinks {
 		o.session.Report.Notice(notice)
 	}
 	o.entries.finish()

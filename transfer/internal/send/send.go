@@ -32,6 +32,7 @@ type sender struct {
 	entries    *table
 	lister     *lister       // nil unless this is a sync
 	outbox     *lanes.Outbox // nil until the receiver accepts
+	estimated  bool
 	bottleneck protocol.Bottleneck
 }
 
@@ -57,6 +58,9 @@ func (s *sender) open() error {
 }
 
 func (s *sender) handle(m protocol.Message) error {
+	if _, ok := m.(*protocol.Estimate); ok {
+		return s.estimate()
+	}
 	if s.lister != nil {
 		if handled, err := s.handleSync(m); handled {
 			return err
@@ -131,7 +135,7 @@ func (s *sender) finalize(m *protocol.Result) error {
 	if err != nil {
 		return err
 	}
-	err = e.kind.finalize(session.Outcome{Path: e.source.Path, Kind: e.source.Kind, Size: e.source.Size, Status: m.Status, Change: m.Change, Reason: m.Reason})
+	err = e.kind.finalize(session.Outcome{Path: e.source.Path, Kind: e.source.Kind, Size: e.source.Size, Target: e.source.Target, Status: m.Status, Change: m.Change, Reason: m.Reason})
 	if err != nil {
 		return err
 	}

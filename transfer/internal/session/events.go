@@ -51,6 +51,20 @@ func (f File) Arrived() bool {
 	return f.Status == "transferred" || f.Status == "unchanged"
 }
 
+// A Link is a symbolic link that has arrived. Its fields are as those of File.
+type Link struct {
+	Path, Target   string
+	Status, Change string
+	DryRun         bool
+}
+
+// An Offer is what a sender asks the receiver to accept. It comes from the peer, and binds that to nothing but the names.
+type Offer struct {
+	Names        []string // at the top level; any bytes
+	Files, Bytes int64
+	Exact        bool // or else they are lower bounds: the count took too long, or the sender is older
+}
+
 // Slide is one that has arrived. Options.File tells of each of its files.
 type Slide struct {
 	Path string // of the file or the directory

@@ -30,6 +30,11 @@ type Options struct {
 	RelayToken             string `ssh:"-"`
 	// SSH and RemoteWarp are the commands that start a far end: ssh and warp by default.
 	SSH, RemoteWarp string `ssh:"-"`
+	// SSHOnly keeps all traffic inside ssh: neither end opens a port.
+	SSHOnly bool `ssh:"SSHOnly"`
+	// Interface is the only network interface of this host that a direct path may use,
+	// where the ends meet through ssh or a relay.
+	Interface string `ssh:"-"`
 	// Install is the path of a warp program, to be copied to a far host that lacks warp.
 	Install string `ssh:"-"`
 	// Timeout is how long to wait for the peer to come, or to come back.
@@ -52,6 +57,8 @@ type Options struct {
 	// File comes for each file that has arrived, and each entry of any kind that
 	// will not. After a lost connection, it comes for all of them again.
 	File func(File) `ssh:"-"`
+	// Link comes for each symbolic link that has arrived.
+	Link func(Link) `ssh:"-"`
 	// SlideArrived states the loss of each slide. Its text may come from the peer.
 	SlideArrived func(Slide) `ssh:"-"`
 	// Notice is something that the user may want to know, and no error.
@@ -94,6 +101,8 @@ type ReceiveOptions struct {
 	// Confirm, if set, decides whether to accept the top-level names offered.
 	// They come from the peer, and may hold any bytes.
 	Confirm func(names []string) bool `ssh:"-"`
+	// ConfirmOffer, if set, takes the place of Confirm, and also learns the size.
+	ConfirmOffer func(Offer) bool `ssh:"-"`
 	// From, as [USER@]HOST:PATH on one host, starts the sender through ssh. That gets
 	// the options in Far, and this end's Timeout and Transport.
 	From []string     `ssh:"-"`

@@ -13,6 +13,7 @@ type Outcome struct {
 	Kind    protocol.Kind
 	Status  protocol.Status
 	Change  protocol.Change
+	Target  string // of a symbolic link
 	Reason  string
 	Size    int64
 	Hash    protocol.Hash
@@ -21,7 +22,7 @@ type Outcome struct {
 	assumed bool // a sync has taken it for unchanged by its size and time
 }
 
-// Record counts an outcome, and tells the user of it unless it is a directory or a symbolic link that arrived.
+// Record counts an outcome, and tells the user of it unless it is a directory that arrived.
 func (s *Session) Record(o Outcome) {
 	file := File{Path: o.Path, Size: o.Size, Status: o.Status.String(), Reason: o.Reason, Lossy: o.Lossy}
 	if o.assumed {
@@ -35,7 +36,10 @@ func (s *Session) Record(o Outcome) {
 	switch {
 	case !o.Status.Arrived():
 		s.Counts.Skipped.Add(1)
-	case o.Kind == protocol.Directory || o.Kind == protocol.Symlink:
+	case o.Kind == protocol.Directory:
+		return
+	case o.Kind == protocol.Symlink:
+		emit(s.Report, s.Report.options.Link, Link{file.Path, o.Target, file.Status, file.Change, s.Counts.DryRun.Load()})
 		return
 	default:
 		file.BLAKE3 = o.Hash
