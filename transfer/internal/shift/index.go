@@ -19,7 +19,7 @@ type Index struct {
 	outgoing   uint64 // the weight of a block's first word in its rolling hash
 
 	// Both are indexed by the top bits of a rolling hash.
-	filter      []uint64 // a bit is set if some block has such a hash; small enough to stay in cache
+	filter      []uint64 // a Bloom filter, small enough to stay in the cache
 	slots       []uint32 // an index into signatures, plus 1
 	filterShift int
 	slotShift   int
@@ -27,16 +27,15 @@ type Index struct {
 
 func newIndex(blockSize int, oldSize, first int64, signatures []protocol.Signature) *Index {
 	slotBits := bits.Len(uint(len(signatures))) + 1
-	filterBits := slotBits + 4
+	wordBits := max(slotBits-3, 1)
 	x := &Index{
 		blockSize: blockSize, oldSize: oldSize, first: first, signatures: signatures,
 		outgoing: power(blockSize / wordSize),
-		filter:   make([]uint64, 1+1<<filterBits/64), filterShift: 32 - filterBits,
+		filter:   make([]uint64, 1<<wordBits), filterShift: 32 - wordBits,
 		slots: make([]uint32, 1<<slotBits+maxProbes), slotShift: 32 - slotBits,
 	}
 	for i, signature := range signatures {
-		bit := signature.Rolling >> x.filterShift
-		x.filter[bit/64] |= 1 << (bit % 64)
+		x.filter[signature.Rolling>>x.filterShift] |= filterBits(signature.Rolling)
 		slots := x.slotsOf(signature.Rolling)
 		for j, slot := range slots {
 			if slot == 0 {
@@ -48,6 +47,11 @@ func newIndex(blockSize int, oldSize, first int64, signatures []protocol.Signatu
 		}
 	}
 	return x
+}
+
+// filterBits returns the two bits that a hash has in its word of the filter.
+func filterBits(rolling uint32) uint64 {
+	return 1<<(rolling&63) | 1<<(rolling>>6&63)
 }
 
 func (x *Index) slotsOf(rolling uint32) []uint32 {
@@ -73,7 +77,7 @@ func (x *Index) search(data []byte) (at int, block int64, found bool) {
 	for phase := 0; phase < wordSize && phase+size <= len(data); phase++ {
 		hash := rollingHash(data[phase:][:size])
 		for at := phase; ; at += wordSize {
-			if bit := hash >> filterShift; filter[bit/64]>>(bit%64)&1 != 0 {
+			if mask := filterBits(uint32(hash >> 32)); filter[hash>>filterShift]&mask == mask {
 				block, found, misled := x.lookUp(uint32(hash>>32), data[at:][:size])
 				if falseMatches += misled; found || falseMatches >= maxFalseMatches {
 					return at, block, found

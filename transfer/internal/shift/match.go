@@ -7,12 +7,12 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-// Where searches keep failing, they cover one block's length in up to 2^maxBackoff. A run of
-// matching blocks is found if a search lands anywhere in it, so little is missed, and a file
-// that shares nothing costs little.
+// A search covers one block's length. After eagerSearches failures in a row, the gaps between
+// searches double, until there is one search a chunk. A run of matching blocks is found if a
+// search lands anywhere in it, so little is missed, and a file that shares nothing costs little.
 const (
 	eagerSearches = 3
-	maxBackoff    = 5
+	maxDoublings  = 10
 )
 
 // A buffer holds a chunk and its margins, so that blocks which cross its edges are found.
@@ -20,13 +20,15 @@ type buffer [protocol.ChunkSize + 2*protocol.MaxSignedBlockSize]byte
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
-// A Matcher finds blocks of the old file in chunks of the new one. It serves one goroutine.
+// A Matcher finds blocks of the old file in chunks of the new one. It serves one goroutine,
+// and takes the chunks in rising order.
 type Matcher struct {
 	index  *Index
 	file   io.ReaderAt
 	size   int64
 	buffer *buffer
-	misses int // searches in a row that failed
+	misses int   // searches in a row that failed
+	drift  int64 // how much further on in the old file the last copy lay
 }
 
 // NewMatcher returns a Matcher for the new file, which has the given size. Close must follow.
@@ -56,10 +58,14 @@ func (m *Matcher) Match(chunk int64) (content []byte, copies Copies, err error) 
 // match finds copies for data[start:end], which is the chunk at offset.
 func (m *Matcher) match(data []byte, start, end int, offset int64) (copies Copies) {
 	size := m.index.blockSize
-	// A block that has not moved comes first, so that an unchanged file is seen to be so.
-	at, block := start, offset/int64(size)
-	_, found := m.index.holds(data[at:], block)
-	for covered, next := start, 0; covered < end; next, found = covered, false {
+	// Most chunks go on where the last one left off, which needs no search. At first that is
+	// their own offset, so that an unchanged file is seen to be so.
+	from := offset + m.drift
+	at, block, found := start-int(from%int64(size)), from/int64(size), from < m.index.oldSize
+	if found {
+		_, found = m.index.holds(data[at:], block)
+	}
+	for covered, next := start, m.gap(); covered < end; next, found = covered, false {
 		if !found {
 			if at, block, found = m.search(data, next); !found {
 				break
@@ -67,7 +73,8 @@ func (m *Matcher) match(data []byte, start, end int, offset int64) (copies Copie
 		}
 		m.misses = 0
 		low, high := m.extend(data, at, block, covered, end)
-		from := block*int64(size) + int64(low-at)
+		from = block*int64(size) + int64(low-at)
+		m.drift = from - offset - int64(low-start)
 		copies = append(copies, protocol.Copy{At: low - start, Length: high - low, From: from})
 		if covered = high; len(copies) == protocol.MaxCopies {
 			break
@@ -81,14 +88,22 @@ func (m *Matcher) search(data []byte, next int) (at int, block int64, found bool
 	size := m.index.blockSize
 	// A run that goes on into the next chunk is found by the last search, which is never skipped.
 	last := len(data) - 2*size + 1
+	if m.misses > 0 {
+		next = max(min(next, last), 0)
+	}
 	for next+size <= len(data) {
 		if at, block, found = m.index.search(data[next:min(next+2*size-1, len(data))]); found || next >= last {
 			break
 		}
 		m.misses++
-		next = min(next+size<<min(max(m.misses-eagerSearches, 0), maxBackoff), last)
+		next = min(next+size+m.gap(), last)
 	}
 	return next + at, block, found
+}
+
+// gap returns how many bytes to pass over before the next search.
+func (m *Matcher) gap() int {
+	return m.index.blockSize * (1<<min(max(m.misses-eagerSearches, 0), maxDoublings) - 1)
 }
 
 // extend grows a matching block into a run of neighbouring blocks, cut to lie between floor and ceiling.
