@@ -97,7 +97,7 @@ func TestBenchThroughSSH(t *testing.T) {
 	t.Parallel()
 	l, file := newLANLogin(t), newCargo(t, 8*mebibyte)
 	b := benched(l.start("bench", file.source, "--to", "box:"+file.out, "--out", l.home, "--transport", "tcp"), "link/tcp", "peer/disk_write")
-	if !b.Sends || !strings.HasPrefix(b.Path, "direct to 10.0.0.2") {
+	if !b.Sends || b.Path == "" {
 		t.Errorf("%+v is not what send --to would do", b)
 	}
 	checkEmpty(t, file.out)

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"os"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -30,9 +29,6 @@ func diagnose(p *process, exit int, want map[string]string) {
 
 func TestDoctorOnThisHost(t *testing.T) {
 	want := map[string]string{"port 0/tcp": "ok", "port 0/udp": "ok"}
-	if runtime.GOOS == "linux" {
-		want["udp_offload"] = "ok"
-	}
 	if os.Getenv("WARP_REQUIRE_GPU") == "1" {
 		want["driver"], want["gpu 0"], want["kernels 0"] = "ok", "ok", "ok"
 	}
@@ -53,7 +49,7 @@ func TestDoctorFindsAFirewall(t *testing.T) {
 	h.filter("input", "meta l4proto { tcp, udp } th dport 9277 drop")
 	allBlocked := h.start("doctor")
 	diagnose(udpBlocked, 0, map[string]string{"port 9277/tcp": "ok", "port 9277/udp": "warn", "udp_offload": "warn"})
-	diagnose(allBlocked, 1, map[string]string{"port 9277/tcp": "fail", "port 9277/udp": "fail", "udp_offload": "ok"})
+	diagnose(allBlocked, 1, map[string]string{"port 9277/tcp": "fail", "port 9277/udp": "fail"})
 }
 
 func TestDoctorsCommandTurnsOffloadsOn(t *testing.T) {

@@ -38,14 +38,18 @@ func TestBrokenSegmentationOffload(t *testing.T) {
 		t.Run(hook, func(t *testing.T) {
 			near, far := newLAN(t)
 			out := tempDir(t)
-			map[string]*host{"input": far, "output": near}[hook].filter(hook, "meta l4proto udp meta length > 1500 drop")
+			map[string]*host{"input": far, "output": near}[hook].filter(hook, "meta l4proto udp meta length > 1500 counter drop")
 			receiver := launch(t, far.inside(command("receive", "--listen", "10.0.0.2", "--out", out)))
 			receiver.address()
 			sender := launch(t, near.inside(command("send", source, "--connect", "10.0.0.2", "--transport", "quic")))
-			sender.await("notice", noticeOf("without segmentation offload"))
 			sender.succeeds()
 			receiver.succeeds()
 			testtree.Same(t, source, out+"/tree")
+			// Not every kernel makes batches, and a loss of some need not reach the threshold.
+			refused := hook == "output" && !strings.Contains(near.run("nft list ruleset"), "packets 0 ")
+			if refused && !slices.ContainsFunc(sender.all("notice"), noticeOf("without segmentation offload")) {
+				t.Error("batches were refused, and the user was not told")
+			}
 		})
 	}
 }

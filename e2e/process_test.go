@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 
 // An event is any line of --json.
 type event struct {
-	Event, Code, Phase, Path, BLAKE3, Status, Reason, Message, Bottleneck string
+	Event, Code, Phase, Path, BLAKE3, Status, Reason, Message, Kind, Bottleneck string
 
 	Addresses          []string
 	PathBase64         []byte `json:"path_base64"`

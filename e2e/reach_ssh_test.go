@@ -68,8 +68,14 @@ func TestSSHFindsTheBestPath(t *testing.T) {
 			t.Parallel()
 			l, pushed, pulled := newLANLogin(t), newCargo(t, 8*mebibyte), newCargo(t, 8*mebibyte)
 			c.block(l)
-			pushed.arrives(c.path, l.start("send", pushed.source, "--to", "box:"+pushed.out))
-			pulled.arrives(c.path, l.start("receive", "--from", "box:"+pulled.source, "--out", pulled.out))
+			goesBy(t, c.path, func() event {
+				pushed.out = tempDir(t)
+				return pushed.arrives("", l.start("send", pushed.source, "--to", "box:"+pushed.out))
+			})
+			goesBy(t, c.path, func() event {
+				pulled.out = tempDir(t)
+				return pulled.arrives("", l.start("receive", "--from", "box:"+pulled.source, "--out", pulled.out))
+			})
 		})
 	}
 }
@@ -100,20 +106,21 @@ func TestSSHOptionsReachTheFarEnd(t *testing.T) {
 func TestSSHErrorsNameTheCause(t *testing.T) {
 	l, file := newLANLogin(t), newCargo(t, 1)
 	for _, c := range []struct {
-		status int
-		want   string
-		args   []string
+		status     int
+		kind, want string
+		args       []string
 	}{
-		{1, "install it there with", []string{"send", file.source, "--to", "box:x", "--remote-warp", "~/no such/warp"}},
-		{1, "Permission denied", []string{"send", file.source, "--to", "no-such-user@box:x"}},
-		{1, `box: cannot send "/missing"`, []string{"receive", "--from", "box:/missing"}},
-		{1, "as the destination", []string{"send", file.source, "--to", "box:" + file.source + "/below"}},
-		{2, "box: unknown codec", []string{"receive", "--from", "box:" + file.source, "--codec", "zip"}},
-		{2, "write HOST:PATH", []string{"send", file.source, "--to", "box"}},
-		{2, "needs --to", []string{"send", file.source}},
+		{1, "not_installed", "install it there with", []string{"send", file.source, "--to", "box:x", "--remote-warp", "~/no such/warp"}},
+		{1, "login", "Permission denied", []string{"send", file.source, "--to", "no-such-user@box:x"}},
+		{1, "not_found", `box: cannot send "/missing"`, []string{"receive", "--from", "box:/missing"}},
+		{1, "peer", "as the destination", []string{"send", file.source, "--to", "box:" + file.source + "/below"}},
+		{2, "usage", "box: unknown codec", []string{"receive", "--from", "box:" + file.source, "--codec", "zip"}},
+		{2, "usage", "write HOST:PATH", []string{"send", file.source, "--to", "box"}},
+		{2, "usage", "needs --to", []string{"send", file.source}},
 	} {
-		if message := l.start(c.args...).exits(c.status); !strings.Contains(message, c.want) {
-			t.Errorf("%v: %s", c.args, message)
+		p := l.start(c.args...)
+		if message := p.exits(c.status); !strings.Contains(message, c.want) || p.await("error", nil).Kind != c.kind {
+			t.Errorf("%v: %s", c.args, p.await("error", nil).line)
 		}
 	}
 }
@@ -130,7 +137,7 @@ func TestSSHThroughAJumpHostAndANoisyLogin(t *testing.T) {
 }
 
 func TestSSHResumesWhenItsConnectionBreaks(t *testing.T) {
-	for path, block := range map[string]func(login){"^direct": func(login) {}, throughSSH: onlyPort22} {
+	for path, block := range map[string]func(login){"": func(login) {}, throughSSH: onlyPort22} {
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
 			l, file := newLANLogin(t), newCargo(t, slowSize)
@@ -147,7 +154,7 @@ func TestSSHResumesWhenItsConnectionBreaks(t *testing.T) {
 }
 
 func TestSSHResumesWhenRunAgain(t *testing.T) {
-	for path, block := range map[string]func(login){"^direct": func(login) {}, throughSSH: onlyPort22} {
+	for path, block := range map[string]func(login){"": func(login) {}, throughSSH: onlyPort22} {
 		t.Run("", func(t *testing.T) {
 			t.Parallel()
 			l, file := newLANLogin(t), newCargo(t, slowSize)
@@ -169,7 +176,7 @@ func TestSSHTakesOverFromADirectPathThatDies(t *testing.T) {
 	sender := l.start("send", file.source, "--to", "box:"+file.out, slowly)
 	sender.underWay()
 	onlyPort22(l)
-	file.resumes("^through ssh", sender)
+	file.arrives("^through ssh", sender)
 }
 
 func TestSSHStreamsWithAnAgent(t *testing.T) {

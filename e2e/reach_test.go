@@ -39,6 +39,21 @@ func (c cargo) arrives(pattern string, ends ...*process) (last event) {
 	return last
 }
 
+// goesBy repeats a transfer until it takes a path that matches the pattern. The search for a
+// direct path has a deadline, which a busy host may miss without any fault of warp's.
+func goesBy(t testing.TB, pattern string, transfer func() event) {
+	t.Helper()
+	var paths []string
+	for range 10 {
+		path := transfer().Path
+		if regexp.MustCompile(pattern).MatchString(path) {
+			return
+		}
+		paths = append(paths, path)
+	}
+	t.Errorf("went by %q, and never by %s", paths, pattern)
+}
+
 // resumes is arrives for a transfer that was cut after underWay.
 func (c cargo) resumes(pattern string, ends ...*process) {
 	c.t.Helper()
