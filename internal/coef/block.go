@@ -1,150 +1,197 @@
 package coef
 
-// maxResidual bounds the magnitudes that the model remembers, in 16ths.
-const maxResidual = 1<<12 - 1
+import "math/bits"
 
-var nothingUnexplained [64]int32
+// The contexts. A level is a scale on a logarithmic axis.
+const (
+	levelCount   = 32
+	extentLevels = 32
 
-func extentOf(b *Block) int {
-	k := 63
-	for k > 3 && b[k]|b[k-1]|b[k-2]|b[k-3] == 0 {
-		k -= 4
+	extentContexts = 0                                           // by component and likely extent
+	dcContexts     = extentContexts + MaxComponents*extentLevels // by level
+	acContexts     = dcContexts + levelCount                     // by the mean's fraction and level
+	openContexts   = acContexts + 3*levelCount                   // by positions left and level
+	contextCount   = openContexts + 3*levelCount
+)
+
+const (
+	// maxMagnitude bounds the terms of a scale, in 16ths.
+	maxMagnitude = 1<<12 - 1
+	// maxScale is the first scale of the last level, in 64ths.
+	maxScale = 5458
+	// fractionLevels is the number of levels at which a mean's fraction matters.
+	fractionLevels = 15
+)
+
+// levels maps a scale to its level: three to an octave, with the logarithm taken as linear
+// within each, as a floating-point number's bits have it.
+var levels = func() (levels [maxScale + 1]uint8) {
+	for scale := range levels {
+		x := uint(scale + 4)
+		octave := uint(bits.Len(x)) - 1
+		levels[scale] = uint8(3*octave + 3*x>>octave - 9)
 	}
-	for k > 0 && b[k] == 0 {
-		k--
-	}
-	return zigzag[k].row + zigzag[k].column
+	return levels
+}()
+
+// A blockState is what coding one block reads and writes.
+type blockState struct {
+	block               *Block
+	component, extent   int
+	factors             *[diagonalCount]factors
+	own                 *summary
+	above, left         *summary   // noSummary at a region's edge
+	aroundA, aroundB    *summary   // the same, but one stands in for the other
+	before              *summary   // in the component before
+	values              *diagonals // of this block
+	first, second       *diagonals // of the first component, and of a later one before this
+	fromAbove, fromLeft int32      // these four are what the AC coefficients leave for DC
+	near, far           int32
 }
 
-// extent codes the last diagonal of b that is not all zero.
-func (m *model) extent(b *Block, c *component, above, left, before *summary) int {
-	terms := [extentTerms]int32{16, 16 * (above.extent + left.extent), above.smoothed + left.smoothed, 16 * before.extent}
-	w := &m.weights[c.index].extent
-	likely := max(w[0]*terms[0]+w[1]*terms[1]+w[2]*terms[2]+w[3]*terms[3], 0) >> 6
-	context := uint32(extentContexts + int32(c.index)*extentLevels + min(likely/2, 3+likely/8, extentLevels-1))
+// block codes a block from its highest frequencies down to DC. A coefficient along an edge
+// thus comes last in its row or column, when the step across that edge predicts it best.
+func (m *model) block(s *blockState) {
+	s.aroundA, s.aroundB = s.above, s.left
+	if s.above == &noSummary {
+		s.aroundA = s.left
+	} else if s.left == &noSummary {
+		s.aroundB = s.above
+	}
+	m.extent(s)
+	if !m.acFast(s) {
+		m.ac(s)
+	}
+	m.dc(s)
+}
+
+// extent codes the number of the last diagonal that is not all zero.
+func (m *model) extent(s *blockState) {
+	around, smoothed, before := 16*(s.aroundA.extent+s.aroundB.extent), s.aroundA.smoothed+s.aroundB.smoothed, 16*s.before.extent
+	w := &m.weights[s.component].extent
+	likely := uint32(max(16*w[extentOne]+w[extentAround]*around+w[extentSmoothed]*smoothed+w[extentComponent]*before, 0)) >> 6
+	context := extentContexts + uint32(s.component)*extentLevels + min(likely/2, 3+likely/8, extentLevels-1)
 	if m.mode == decoding {
-		*b = Block{}
-		return int(min(m.decoder.number(context), diagonalCount-1))
-	}
-	extent := extentOf(b)
-	if m.mode == encoding {
-		m.symbols = append(m.symbols, newSymbol(context, uint32(extent)))
+		s.extent = int(min(m.decoder.number(context), lastDiagonal))
 	} else {
-		m.fitter.extent[c.index].add(terms[:], 16*int32(extent), 256)
+		s.extent = int(diagonalOf[bits.Len64(s.block.Nonzero()>>1)&63])
+		if m.mode == encoding {
+			m.symbols = append(m.symbols, newSymbol(context, uint32(s.extent)))
+		} else {
+			m.fitter.extent[s.component].add([]int32{16, around, smoothed, before}, 16*int32(s.extent), 256)
+		}
 	}
-	return extent
+	s.own.extent, s.own.smoothed = int32(s.extent), (32*int32(s.extent)+3*smoothed)>>3
 }
 
-// block codes b from its highest frequencies down to DC, so that each coefficient along an
-// edge comes last in its row or column, when the step across that edge predicts it best.
-func (m *model) block(b *Block, c *component, above, left *summary) {
-	before, first, second := &noSummary, &nothingUnexplained, &nothingUnexplained
-	if c.index > 0 {
-		before, first = m.components[c.index-1].latest, &m.components[0].unexplained
+// ac codes the diagonals from the extent down to 1. kernels_amd64.s is its twin.
+func (m *model) ac(s *blockState) {
+	if m.mode == decoding {
+		*s.block = Block{}
 	}
-	if c.index > 1 {
-		second = &m.components[c.index-1].unexplained
-	}
-	var columns, rows [8]int64
-	for i := range 8 {
-		columns[i], rows[i] = int64(above.bottom[i]), int64(left.right[i])
-	}
-	noAbove, noLeft := above == &noSummary, left == &noSummary
-	if noAbove {
-		above = left
-	} else if noLeft {
-		left = above
-	}
-	extent, own := m.extent(b, c, above, left, before), c.latest
-	own.extent, own.smoothed = int32(extent), (16*int32(extent)+3*(above.smoothed+left.smoothed)/2)/4
-	own.residuals, c.unexplained = [64]uint16{}, [64]int32{}
+	own := s.own
+	own.residuals, own.right, own.bottom, *s.values = diagonals{}, lanes{}, [len(own.bottom)]int32{}, diagonals{}
+	columns, rows := s.above.bottom, s.left.right // the steps across the top and left edges
+	var last, beforeLast [10]int32                // the magnitudes on the two diagonals before
+	open := true                                  // the first diagonal has had only zeros so far
+	for d := s.extent; d > 0; d, open = d-1, false {
+		f := &s.factors[d]
+		var magnitudes [10]int32
+		for row, lastRow := rowsOf(d); row <= lastRow; row++ {
+			r, column := row&7, lastDiagonal-d+row
+			fromAbove, fromLeft, first, second := columns[column], rows[r], s.first[d][r], s.second[d][r]
+			mean := f.mean[meanAbove][r]*fromAbove + f.mean[meanLeft][r]*fromLeft + f.mean[meanFirst][r]*first + f.mean[meanSecond][r]*second
+			mean = mean >> 10 * f.reciprocal[r] >> 14
 
-	var grid [128 + 21]uint16
-	var last, beforeLast int32
-	open := extent > 0
-	for d := extent; d >= 0; d-- {
-		recent, depth, end := (last+beforeLast)>>2, int32(extent-d)*16, diagonalStarts[d+1]
-		last, beforeLast = 0, last
-		for k := diagonalStarts[d]; k < end; k++ {
-			p := &c.positions[k&63]
-			fromAbove, fromLeft := int32(columns[p.column&7]), int32(rows[p.row&7])
-			if k == 0 {
-				if noAbove {
-					fromAbove = fromLeft
-				} else if noLeft {
-					fromLeft = fromAbove
-				}
-				fromAbove, fromLeft = (fromAbove+fromLeft)>>1, fromAbove-fromLeft
-				recent = min(abs(int32(int64(fromLeft)*int64(p.reciprocal)>>18)), maxResidual)
-			}
-			fromEdges := (p.mean[meanAbove]*fromAbove + p.mean[meanLeft]*fromLeft) >> 6
-			mean := int32(int64(fromEdges+(p.mean[meanFirst]*first[k&63]+p.mean[meanSecond]*second[k&63])>>6) * int64(p.reciprocal) >> 18)
+			near, far := last[r]+last[r+1], beforeLast[r]+beforeLast[r+1]+beforeLast[r+2]
+			around, before, size := s.aroundA.residuals[d][r]+s.aroundB.residuals[d][r], s.before.residuals[d][r], min(abs(mean), maxMagnitude)
+			scale := 16*f.scale[scaleOne][r] + f.scale[scaleNear][r]*near + f.scale[scaleFar][r]*far +
+				f.scale[scaleAround][r]*around + f.scale[scaleComponent][r]*before + f.scale[scaleMean][r]*size
+			scale = min(max(scale>>4, 0), maxScale)
 
-			cell := uint(p.cell & 127)
-			near := int32(grid[cell+1]) + int32(grid[cell+10])
-			far := int32(grid[cell+2]) + int32(grid[cell+11]) + int32(grid[cell+20])
-			around := int32(above.residuals[k&63]) + int32(left.residuals[k&63])
-			size := min(abs(mean), maxResidual)
-			scale := p.scale[scaleOne]*16 + p.scale[scaleNear]*near + p.scale[scaleFar]*far + p.scale[scaleRecent]*recent +
-				p.scale[scaleDepth]*depth>>2 + p.scale[scaleAround]*around + p.scale[scaleComponent]*int32(before.residuals[k&63]) + p.scale[scaleMean]*size
-			scale = min(max(scale>>4, 0), int32(len(levels)-1))
-
+			// The residual's sign is flipped where the mean was rounded up, so that tables lean one way.
 			rounded := (mean + 8) >> 4
 			fraction := mean - rounded<<4
-			flip := fraction >> 31
-			context := uint32(levels[scale])
+			flip, context := fraction>>31, uint32(levels[scale])
 			switch {
-			case k == 0:
-				context += dcContexts
 			case open && rounded == 0:
-				context += openContexts + uint32(min(end-k-1, 2))*levelCount
+				context += openContext(d, row)
+			case context < fractionLevels:
+				context += acContexts + levelCount*min(uint32(abs(fraction)+1)/3, 2)
 			default:
-				context += acContexts + uint32(fractionClass[fraction&15][context&31])
+				context += acContexts
 			}
 
-			var residual, value int32
-			if m.mode == decoding {
-				residual = unfold(m.decoder.number(context))
-				value = int32(int16(rounded + (residual ^ flip - flip)))
-				b[k&63] = int16(value)
-			} else {
-				value = int32(b[k&63])
-				residual = int32(int16((value - rounded) ^ flip - flip))
-				if m.mode == encoding {
-					m.symbols = append(m.symbols, newSymbol(context, fold(residual)))
-				} else if !noAbove && !noLeft {
-					m.fitter.add(c.index, p, scale, value, residual, [...]int32{fromAbove, fromLeft, first[k], second[k]},
-						[...]int32{16, near, far, recent, depth >> 2, around, int32(before.residuals[k]), size}, open)
-				}
+			value := &s.block[zigzag[d][r]&63]
+			residual := m.code(context, value, rounded, flip)
+			if m.mode == fitting {
+				m.fitter.add(s, d, r, scale, residual, open, &[...]int32{fromAbove, fromLeft, first, second}, &[...]int32{16, near, far, around, before, size})
 			}
-			open = open && value == 0
+			open = open && residual == 0
 
-			magnitude := min(abs(residual)*16, maxResidual)
-			grid[cell], last = uint16(magnitude), last+magnitude
-			own.residuals[k&63] = uint16((3*around + 2*magnitude) >> 3)
-			c.unexplained[k&63] = value*p.step - fromEdges
-			columns[p.column&7] += int64(value) * p.toColumn
-			rows[p.row&7] += int64(value) * p.toRow
+			magnitudes[r] = min(16*abs(residual), maxMagnitude)
+			own.residuals[d][r] = (3*around + 2*magnitudes[r]) >> 3
+			s.values[d][r] = int32(*value) * f.step[r]
+			// Odd frequencies have opposite signs at opposite edges.
+			toColumn, toRow := int32(*value)*f.toColumn[r], int32(*value)*f.toRow[r]
+			columns[column], own.bottom[column] = fromAbove-toColumn, own.bottom[column]+toColumn*int32(1-r&1*2)
+			rows[r], own.right[r] = fromLeft-toRow, own.right[r]+toRow*int32(1-(d-r)&1*2)
 		}
-		open = false
+		last, beforeLast = magnitudes, last
 	}
-	for i := range 8 {
-		own.bottom[i], own.right[i] = int32((columns[i]+1<<31)>>32), int32((rows[i]+1<<31)>>32)
-	}
+	s.fromAbove, s.fromLeft = columns[lastDiagonal], rows[0]
+	s.near, s.far = last[0]+last[1], beforeLast[0]+beforeLast[1]+beforeLast[2]
 }
 
-var fractionClass = func() (t [16][32]uint8) {
-	for f := range 16 {
-		for level := range 32 {
-			a := min(f, 16-f)
-			switch {
-			case level > 14:
-			case a >= 5:
-				t[f][level] = 2 * levelCount
-			case a >= 2:
-				t[f][level] = levelCount
-			}
-		}
+// openContext returns the first context for a position on a block's first diagonal, which must
+// have a coefficient that is not zero, when none has come so far.
+func openContext(d, row int) uint32 {
+	_, last := rowsOf(d)
+	return openContexts + levelCount*uint32(min(last-row, 2))
+}
+
+// dc codes the DC coefficient, which both edges predict. How far they disagree adds to its scale.
+func (m *model) dc(s *blockState) {
+	fromAbove, fromLeft := s.fromAbove, s.fromLeft
+	if s.above == &noSummary {
+		fromAbove = fromLeft
+	} else if s.left == &noSummary {
+		fromLeft = fromAbove
 	}
-	return t
-}()
+	w, f, own := &m.weights[s.component], &s.factors[0], s.own
+	average, difference, first, second := (fromAbove+fromLeft)>>1, fromAbove-fromLeft, s.first[0][0], s.second[0][0]
+	fromEdges := w.mean[0][meanAbove]*average + w.mean[0][meanLeft]*difference
+	mean := (fromEdges + w.mean[0][meanFirst]*first + w.mean[0][meanSecond]*second) >> 10 * f.reciprocal[0] >> 14
+
+	around, before := s.aroundA.residuals[0][0]+s.aroundB.residuals[0][0], s.before.residuals[0][0]
+	spread := min(abs(difference>>4*f.reciprocal[0]>>14), maxMagnitude)
+	scale := 16*w.scale[0][scaleOne] + w.scale[0][scaleNear]*s.near + w.scale[0][scaleFar]*s.far +
+		w.scale[0][scaleAround]*around + w.scale[0][scaleComponent]*before + w.scale[0][scaleMean]*spread
+	scale = min(max(scale>>4, 0), maxScale)
+
+	rounded := (mean + 8) >> 4
+	residual := m.code(dcContexts+uint32(levels[scale]), &s.block[0], rounded, (mean-rounded<<4)>>31)
+	if m.mode == fitting {
+		m.fitter.add(s, 0, 0, scale, residual, false, &[...]int32{average, difference, first, second}, &[...]int32{16, s.near, s.far, around, before, spread})
+	}
+	value := int32(s.block[0]) * f.step[0]
+	own.residuals[0][0] = (3*around + 2*min(16*abs(residual), maxMagnitude)) >> 3
+	own.right[0] += value
+	own.bottom[lastDiagonal] += value
+	s.values[0][0] = value - fromEdges>>6
+}
+
+// code codes a coefficient as its difference from rounded, negated if flip is -1, and returns that.
+// Both wrap at 16 bits.
+func (m *model) code(context uint32, value *int16, rounded, flip int32) (residual int32) {
+	if m.mode == decoding {
+		residual = unfold(m.decoder.number(context))
+		*value = int16(rounded + (residual ^ flip - flip))
+		return residual
+	}
+	residual = int32(int16((int32(*value) - rounded) ^ flip - flip))
+	if m.mode == encoding {
+		m.symbols = append(m.symbols, newSymbol(context, fold(residual)))
+	}
+	return residual
+}

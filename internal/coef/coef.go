@@ -141,7 +141,7 @@ func (c *Coder) Append(dst []byte, images []Image) []byte {
 	c.fitter.fit(m, images)
 
 	var ends []int
-	m.mode, m.symbols = encoding, m.symbols[:0]
+	m.start(encoding)
 	for stream := range streams(images) {
 		for _, r := range stream {
 			m.region(r)
@@ -174,18 +174,18 @@ func (c *Coder) Decode(images []Image, src []byte) error {
 	if !ok {
 		return ErrMalformed
 	}
-	m.mode = decoding
+	m.start(decoding)
 	for stream := range streams(images) {
 		words, n := binary.Uvarint(src)
 		if n <= 0 || words > uint64(len(src)-n)/wordSize {
 			return ErrMalformed
 		}
 		end := n + int(words)*wordSize
-		m.decoder.start(src[n:end], &c.tables)
+		m.decoder.start(src[n:], &c.tables)
 		for _, r := range stream {
 			m.region(r)
 		}
-		if src = src[end:]; !m.decoder.finished() {
+		if src = src[end:]; !m.decoder.finished(end - n) {
 			return ErrMalformed
 		}
 	}

@@ -88,3 +88,21 @@ func TestCutOrLengthenedDataIsRefused(t *testing.T) {
 		t.Error("a trailing byte is accepted")
 	}
 }
+
+func TestAssemblyAgreesWithPlainGo(t *testing.T) {
+	var fast, plain Coder
+	plain.model.plain = true
+	for seed := range uint64(50) {
+		images := randomImages(seed)
+		if !slices.Equal(roundTrip(t, &fast, images), roundTrip(t, &plain, images)) {
+			t.Fatalf("seed %d: the data differs", seed)
+		}
+		for _, m := range images {
+			for i := range m.Blocks {
+				if b := &m.Blocks[i]; b.Nonzero() != b.nonzeroPlain() {
+					t.Fatalf("the masks of %v differ", b)
+				}
+			}
+		}
+	}
+}

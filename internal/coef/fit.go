@@ -76,10 +76,11 @@ func (f *fitter) fit(m *model, images []Image) {
 	for c := range m.weights {
 		m.weights[c] = defaultWeights
 	}
-	m.mode, m.fitter = fitting, f
+	m.fitter = f
 	wanted := max(blocks/sampleShare, minSample)
 	for round := range fitRounds {
 		*f = fitter{}
+		m.start(fitting)
 		// A linear congruential generator picks the squares, since a fixed stride could match an image's width.
 		random := uint32(round)
 		for r := range regions(images, sampleSide) {
@@ -94,22 +95,28 @@ func (f *fitter) fit(m *model, images []Image) {
 				f.mean[c][class].solve(w.mean[class][:], defaultWeights.mean[class][:])
 				f.scale[c][class].solve(w.scale[class][:], defaultWeights.scale[class][:])
 			}
+			// In a picture, unlike a residual, the least error in this weight makes DC drift with the brightness.
+			if w.mean[0][meanAbove] > 56 {
+				w.mean[0][meanAbove] = 64
+			}
 		}
 	}
 }
 
 // add counts one coefficient. Its error is expected to grow with its scale, so it counts for less.
-func (f *fitter) add(component int, p *position, scale, value, residual int32, mean [meanTerms]int32, terms [scaleTerms]int32, open bool) {
-	weight := int64(1 << 18 / (scale + 24))
-	for i := range mean {
-		mean[i] = int32(int64(mean[i]) * int64(p.reciprocal) >> 18)
+func (f *fitter) add(s *blockState, d, row int, scale, residual int32, open bool, mean *[meanTerms]int32, terms *[scaleTerms]int32) {
+	if s.above == &noSummary || s.left == &noSummary {
+		return
 	}
-	if p.class == 0 {
-		f.mean[component][p.class].add(mean[:], 16*value, weight/16)
-	} else {
-		f.mean[component][p.class].add(mean[:], 16*value, weight)
-	}
+	class, weight := classes[d][row], int64(1<<18/(scale+24))
 	if !open {
-		f.scale[component][p.class].add(terms[:], 16*abs(residual), weight)
+		f.scale[s.component][class].add(terms[:], 16*abs(residual), weight)
 	}
+	for i := range mean {
+		mean[i] = int32(int64(mean[i]) * int64(s.factors[d].reciprocal[row]) >> 18)
+	}
+	if d == 0 {
+		weight /= 16 // or the brightness would be clamped
+	}
+	f.mean[s.component][class].add(mean[:min(meanFirst+s.component, meanTerms)], 16*int32(s.block[zigzag[d][row]]), weight)
 }

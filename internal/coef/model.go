@@ -1,21 +1,5 @@
 package coef
 
-import "math/bits"
-
-const diagonalCount = 15
-
-// The contexts. A level is a scale on a logarithmic axis.
-const (
-	levelCount   = 32
-	extentLevels = 32
-
-	extentContexts = 0                                           // by component and likely extent
-	dcContexts     = extentContexts + MaxComponents*extentLevels // by level
-	acContexts     = dcContexts + levelCount                     // by the mean's fraction and level
-	openContexts   = acContexts + 3*levelCount                   // by positions left and level
-	contextCount   = openContexts + 3*levelCount
-)
-
 // A mode is what the model does with each number, once it has its context.
 type mode int
 
@@ -32,88 +16,80 @@ type model struct {
 	symbols []symbol // when encoding
 	decoder decoder  // when decoding
 	fitter  *fitter  // when fitting
+	plain   bool     // use no assembly
 
 	weights    [MaxComponents]weights
 	components [MaxComponents]component
 }
 
-// A summary is what a block leaves for the blocks below it and to its right.
-type summary struct {
-	residuals     [64]uint16 // smoothed magnitudes, in 16ths
-	bottom, right [8]int32   // its samples along those edges, transformed, in 64ths
-	extent        int32
-	smoothed      int32 // extent, in 16ths
-}
-
-// A position is all that is constant about one coefficient of a component's blocks.
-type position struct {
-	mean              [meanTerms]int32
-	scale             [scaleTerms]int32
-	toColumn, toRow   int64 // what one step adds to the near edge, and above that to the far edge
-	step, reciprocal  int32
-	row, column, cell uint8
-	class             uint8
-}
-
 // A component is the model's state for one component of a region.
 type component struct {
-	index     int
-	positions [64]position
-	rows      [MaxSampling + 1][]summary // the latest rows of blocks
-	latest    *summary
-	// unexplained is the latest block's coefficients, less what its edges predicted, in 64ths.
-	unexplained [64]int32
+	factors [diagonalCount]factors
+	// values is the latest block, dequantized, in 64ths. Its DC is less what its edges predicted.
+	values diagonals
+	rows   [MaxSampling + 1][]summary // the row of blocks above this row of MCUs, then its own
+	halver halver
+
+	shape    Component // what factors was made for
+	prepared bool
 }
 
+// factors is all that is constant about one diagonal of a component's blocks.
+type factors struct {
+	mean            [meanTerms]lanes
+	scale           [scaleTerms]lanes
+	toColumn, toRow lanes // what a coefficient of 1 adds to the block's edges
+	step            lanes // of quantization, in 64ths
+	reciprocal      lanes // 2¹⁶ ÷ step
+}
+
+// A summary is what a block leaves for the blocks below it and to its right.
+type summary struct {
+	residuals diagonals // smoothed magnitudes, in 16ths
+	// right and bottom are the block's samples along those edges, transformed, in 64ths.
+	// Column u is at bottom[lastDiagonal-u], so that each diagonal's columns lie together.
+	right    lanes
+	bottom   [lastDiagonal + 8]int32
+	extent   int32
+	smoothed int32 // extent, in 16ths
+}
+
+const lastDiagonal = diagonalCount - 1
+
 var (
-	// edgeWeights is each frequency's share of the samples at a block's edge, in 64ths.
-	edgeWeights = [8]int64{64, 89, 80, 64, 52, 40, 28, 14}
-	// diagonalStarts is the zigzag index at which each diagonal starts.
-	diagonalStarts = [diagonalCount + 1]int{0, 1, 3, 6, 10, 15, 21, 28, 36, 43, 49, 54, 58, 61, 63, 64}
+	// edgeWeights is each frequency's share of the samples at a block's edge, in 64ths. It is
+	// 64√2 for a smooth image; the higher frequencies count for less, being mostly noise.
+	edgeWeights = [8]int32{64, 92, 88, 80, 66, 52, 36, 18}
 
 	noSummary summary
+	noValues  diagonals
 )
 
-// zigzag returns the row and column of each position.
-var zigzag = func() (places [64]struct{ row, column int }) {
-	for d := range diagonalCount {
-		for i := range diagonalStarts[d+1] - diagonalStarts[d] {
-			row := max(0, d-7) + i
-			if d%2 == 0 {
-				row = d - row
+// start begins a pass over some images with the present weights.
+func (m *model) start(mode mode) {
+	m.mode, m.symbols = mode, m.symbols[:0]
+	for i := range m.components {
+		m.components[i].prepared = false
+	}
+}
+
+func (c *component) prepare(shape *Component, w *weights) {
+	if c.prepared && c.shape == *shape {
+		return
+	}
+	c.shape, c.prepared = *shape, true
+	for d := range c.factors {
+		f := &c.factors[d]
+		for row, last := rowsOf(d); row <= last; row++ {
+			step, class := int32(max(shape.Quant[zigzag[d][row]], 1)), classes[d][row]
+			for term, weight := range w.mean[class] {
+				f.mean[term][row] = weight
 			}
-			places[diagonalStarts[d]+i].row, places[diagonalStarts[d]+i].column = row, d-row
-		}
-	}
-	return places
-}()
-
-// levels maps a scale in 64ths to its level: three levels an octave, and one a 64th at first.
-var levels = func() (levels [1 << 13]uint8) {
-	for scale := range levels {
-		cube := uint64(scale+4) * uint64(scale+4) * uint64(scale+4)
-		levels[scale] = uint8(min(bits.Len64(cube)-7, levelCount-1))
-	}
-	return levels
-}()
-
-func (c *component) prepare(index int, shape *Component, w *weights, width int) {
-	c.index = index
-	for k, place := range zigzag {
-		step, class := int64(max(shape.Quant[k], 1)), class(place.row, place.column)
-		toEdges := func(frequency int) int64 {
-			weight := step * edgeWeights[frequency]
-			return weight*int64(1-frequency%2*2)<<32 - weight
-		}
-		c.positions[k] = position{
-			mean: w.mean[class], scale: w.scale[class], toColumn: toEdges(place.row), toRow: toEdges(place.column),
-			step: int32(64 * step), reciprocal: int32(1 << 16 / step),
-			row: uint8(place.row), column: uint8(place.column), cell: uint8(10*place.row + place.column), class: uint8(class),
-		}
-	}
-	for y := range shape.V + 1 {
-		if len(c.rows[y]) < width*shape.H {
-			c.rows[y] = make([]summary, max(width*shape.H, regionSide))
+			for term, weight := range w.scale[class] {
+				f.scale[term][row] = weight
+			}
+			f.toColumn[row], f.toRow[row] = step*edgeWeights[row], step*edgeWeights[d-row]
+			f.step[row], f.reciprocal[row] = 64*step, 1<<16/step
 		}
 	}
 }
@@ -122,31 +98,18 @@ func (c *component) prepare(index int, shape *Component, w *weights, width int) 
 func (m *model) region(r region) {
 	shapes, size := r.image.Components, r.image.MCUBlocks()
 	for i := range shapes {
-		m.components[i].prepare(i, &shapes[i], &m.weights[i], r.width)
+		c := &m.components[i]
+		c.prepare(&shapes[i], &m.weights[i])
+		for y := range shapes[i].V + 1 {
+			if width := r.width * shapes[i].H; len(c.rows[y]) < width {
+				c.rows[y] = make([]summary, max(width, regionSide))
+			}
+		}
 	}
 	for y := range r.height {
 		blocks := r.image.Blocks[min(((r.y+y)*r.image.Across+r.x)*size, len(r.image.Blocks)):]
-		for x := 0; x < r.width && len(blocks) > 0; x++ {
-			for i := range shapes {
-				c, h, v := &m.components[i], shapes[i].H, shapes[i].V
-				for dy := range v {
-					for dx := range h {
-						above, left := &noSummary, &noSummary
-						if y+dy > 0 {
-							above = &c.rows[dy][x*h+dx]
-						}
-						if x+dx > 0 {
-							left = &c.rows[dy+1][x*h+dx-1]
-						}
-						c.latest = &c.rows[dy+1][x*h+dx]
-						m.block(&blocks[dy*h+dx], c, above, left)
-					}
-				}
-				if h*v > 1 && i+1 < len(shapes) {
-					c.downsample(blocks[:h*v], h, v, x, y)
-				}
-				blocks = blocks[h*v:]
-			}
+		for x := 0; x < r.width && len(blocks) > 0; x, blocks = x+1, blocks[size:] {
+			m.mcu(blocks, len(shapes), x, y)
 		}
 		for i := range shapes {
 			rows, last := &m.components[i].rows, shapes[i].V
@@ -155,4 +118,33 @@ func (m *model) region(r region) {
 	}
 }
 
-func (c *component) downsample(blocks []Block, h, v, x, y int) { clear(c.unexplained[:]) }
+// mcu codes the MCU that blocks starts with, which is at x, y in its region.
+func (m *model) mcu(blocks []Block, components, x, y int) {
+	s := blockState{before: &noSummary, first: &noValues, second: &noValues}
+	for i := range components {
+		c := &m.components[i]
+		h, v := c.shape.H, c.shape.V
+		s.component, s.factors, s.values = i, &c.factors, &c.values
+		for dy := range v {
+			for dx := range h {
+				s.block, s.own = &blocks[dy*h+dx], &c.rows[dy+1][x*h+dx]
+				s.above, s.left = &noSummary, &noSummary
+				if y+dy > 0 {
+					s.above = &c.rows[dy][x*h+dx]
+				}
+				if x+dx > 0 {
+					s.left = &c.rows[dy+1][x*h+dx-1]
+				}
+				m.block(&s)
+			}
+		}
+		if h*v > 1 && i+1 < components {
+			c.halver.halve(&c.values, blocks[:h*v], &c.shape, x, y)
+		}
+		if s.before, blocks = s.own, blocks[h*v:]; i == 0 {
+			s.first = &c.values
+		} else {
+			s.second = &c.values
+		}
+	}
+}

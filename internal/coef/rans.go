@@ -32,13 +32,15 @@ func (s symbol) split() (context, token, extra uint32) {
 	return uint32(s >> 16), directTokens - 8 + 2*extra + number>>extra, extra
 }
 
-func maxStreamSize(symbols int) int { return stateSize + wordSize*symbols }
+func maxStreamSize(symbols int) int { return 2*stateSize + wordSize*symbols }
 
 // encodeStream writes the symbols backwards from the end of buffer, and returns that part.
+// Two states take turns, so that a CPU works on two symbols at once.
 func encodeStream(buffer []byte, symbols []symbol, t *tables) []byte {
-	state, at := uint64(minState), len(buffer)
+	state, other, at := uint64(minState), uint64(minState), len(buffer)
 	for i := len(symbols) - 1; i >= 0; i-- {
 		context, token, extra := symbols[i].split()
+		state, other = other, state
 		if extra > 0 {
 			if state >= 1<<63>>extra {
 				at -= wordSize
@@ -60,23 +62,25 @@ func encodeStream(buffer []byte, symbols []symbol, t *tables) []byte {
 		}
 		state += quotient*(1<<probabilityBits-frequency) + uint64(e.start)
 	}
-	at -= stateSize
+	at -= 2 * stateSize
+	binary.LittleEndian.PutUint64(buffer[at+stateSize:], other)
 	binary.LittleEndian.PutUint64(buffer[at:], state)
 	return buffer[at:]
 }
 
-// A decoder reads one stream. Past the end it reads zeros, which finished then reports.
+// A decoder reads the stream that its data starts with. If that is malformed it reads on, zeros
+// after the end of the data, until finished reports it.
 type decoder struct {
-	state  uint64
-	data   []byte
-	at     int
-	tables *tables
+	state, other uint64
+	data         []byte
+	at           int
+	tables       *[contextCount]decodeTable
 }
 
-func (d *decoder) start(stream []byte, t *tables) {
-	*d = decoder{data: stream, tables: t}
-	low := d.refill(0)
-	d.state = d.refill(0)<<32 | low
+func (d *decoder) start(data []byte, t *tables) {
+	*d = decoder{data: data, tables: &t.decode}
+	d.state = bits.RotateLeft64(d.refill(d.refill(0)), 32)
+	d.other = bits.RotateLeft64(d.refill(d.refill(0)), 32)
 }
 
 func (d *decoder) refill(state uint64) uint64 {
@@ -88,7 +92,7 @@ func (d *decoder) refill(state uint64) uint64 {
 }
 
 func (d *decoder) number(context uint32) uint32 {
-	t := &d.tables.decode[context]
+	t := &d.tables[context]
 	slot := uint16(d.state) % (1 << probabilityBits)
 	token := uint32(t.first[slot>>(probabilityBits-lookupBits)])
 	for slot >= t.starts[token+1] {
@@ -106,8 +110,10 @@ func (d *decoder) number(context uint32) uint32 {
 			state = d.refill(state)
 		}
 	}
-	d.state = state
+	d.state, d.other = d.other, state
 	return token
 }
 
-func (d *decoder) finished() bool { return d.at == len(d.data) && d.state == minState }
+func (d *decoder) finished(size int) bool {
+	return d.at == size && d.state == minState && d.other == minState
+}

@@ -22,10 +22,12 @@ type tables struct {
 		reciprocal       uint64
 		start, frequency uint16
 	}
-	decode [contextCount]struct {
-		first  [1 << lookupBits]uint8 // by a slot's top bits, the first token that it may be
-		starts [tokenCount + 1]uint16
-	}
+	decode [contextCount]decodeTable
+}
+
+type decodeTable struct {
+	first  [1 << lookupBits]uint8 // by a slot's top bits, the first token that it may be
+	starts [tokenCount + 1]uint16
 }
 
 // write counts the symbols, writes the tables and prepares to encode.

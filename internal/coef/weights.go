@@ -4,7 +4,7 @@ package coef
 const (
 	meanAbove  = iota // the step across the block's top edge, in this coefficient's column
 	meanLeft          // the step across its left edge, in this coefficient's row
-	meanFirst         // the same coefficient of the first component, less its own two terms above
+	meanFirst         // the same coefficient of the first component
 	meanSecond        // and of the component before this one, from the third on
 	meanTerms
 )
@@ -14,8 +14,6 @@ const (
 	scaleOne       = iota
 	scaleNear      // the residuals to its right and below it
 	scaleFar       // the three beyond those
-	scaleRecent    // all those on the two diagonals before
-	scaleDepth     // how many diagonals came before
 	scaleAround    // the smoothed residuals at this position in the blocks above and to the left
 	scaleComponent // and in the component before
 	scaleMean      // the size of the mean
@@ -34,19 +32,21 @@ const (
 // classCount is the number of classes: groups of positions in a block that share weights.
 const classCount = 11
 
-// class returns 0 for DC, 1 to 3 along the top row, 4 to 6 down the left column, and
-// 7 to 10 for the rest.
-func class(row, column int) int {
-	edge := [8]int{0, 1, 2, 2, 3, 3, 3, 3}
-	inner := [diagonalCount]int{2: 7, 7, 8, 8, 9, 9, 9, 10, 10, 10, 10, 10, 10}
-	switch {
-	case row == 0:
-		return edge[column]
-	case column == 0:
-		return 3 + edge[row]
+// classes has each position's class: 0 for DC, 1 to 3 along the top row, 4 to 6 down the left
+// column, and 7 to 10 for the rest.
+var classes = func() (classes [diagonalCount][8]uint8) {
+	edge := [8]uint8{0, 1, 2, 2, 3, 3, 3, 3}
+	inner := [diagonalCount]uint8{2: 7, 7, 8, 8, 9, 9, 9, 10, 10, 10, 10, 10, 10}
+	for d := 1; d < diagonalCount; d++ {
+		for row := range classes[d] {
+			classes[d][row] = inner[d]
+		}
+		if d < 8 {
+			classes[d][0], classes[d][d] = edge[d], 3+edge[d]
+		}
 	}
-	return inner[row+column]
-}
+	return classes
+}()
 
 // weights is the model of one component.
 type weights struct {
@@ -63,7 +63,7 @@ const maxWeight = 1023
 var defaultWeights = func() (w weights) {
 	w.extent = [...]int32{0, 16, 16, 0}
 	for c := range classCount {
-		w.scale[c] = [...]int32{4, 8, 4, 0, 0, 16, 0, 0}
+		w.scale[c] = [...]int32{2, 6, 3, 18, 0, 0}
 	}
 	w.mean[0][meanAbove] = 64
 	for c := 1; c <= 3; c++ {

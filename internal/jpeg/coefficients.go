@@ -38,17 +38,6 @@ func (c *Coder) Export(scratch []coef.Block) coef.Image {
 func (c *Coder) Import(f *Format, width, height int, blocks []coef.Block) {
 	c.begin(f, width, height)
 	for i := range c.blocks {
-		c.blocks[i] = block{coef: blocks[i], used: nonzero(&blocks[i]) &^ 1}
+		c.blocks[i] = block{coef: blocks[i], used: blocks[i].Nonzero() &^ 1}
 	}
-}
-
-// nonzero returns a bit for each coefficient that is not zero.
-func nonzero(b *coef.Block) (used uint64) {
-	const low, high = 0x7fff7fff7fff7fff, 0x8000800080008000
-	for k := 0; k < 64; k += 4 {
-		four := uint64(uint16(b[k])) | uint64(uint16(b[k+1]))<<16 | uint64(uint16(b[k+2]))<<32 | uint64(uint16(b[k+3]))<<48
-		// The product gathers the four top bits.
-		used |= (four&low + low | four) & high * (1 + 1<<15 + 1<<30 + 1<<45) >> 60 << k
-	}
-	return used
 }
