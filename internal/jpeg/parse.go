@@ -5,10 +5,16 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/warp/warp/internal/coef"
 )
 
 // ErrDamaged reports a file that breaks the standard.
 var ErrDamaged = errors.New("damaged JPEG")
+
+// ErrNoTable reports a scan that uses a table which the file does not define.
+var ErrNoTable = damaged("a table is missing")
 
 func damaged(what string) error { return fmt.Errorf("%w: %s", ErrDamaged, what) }
 
@@ -24,9 +30,15 @@ type File struct {
 
 type parser struct {
 	*File
-	quant       [4][64]uint16
-	tables      [2][4]Table
-	names, uses [3]byte // each component's identifier and quantisation table
+	quant             [4][64]uint16
+	tables            [2][4]Table
+	declared, scanned []component // by the frame's header and by the scan's
+}
+
+type component struct {
+	name          byte
+	h, v          int
+	quant, dc, ac byte // which tables it uses
 }
 
 // Parse reads the headers of data. shared, which may be empty, is a TIFF's JPEGTables.
@@ -36,11 +48,14 @@ func Parse(data, shared []byte) (*File, error) {
 		if _, err := segments(shared, p.segment); err != nil {
 			return nil, err
 		}
-		p.Components, p.Restart = 0, 0
+		p.declared, p.Restart = nil, 0
 	}
 	scan, err := segments(data, p.segment)
 	if err == nil && scan == nil {
 		err = damaged("no scan")
+	}
+	if err == nil {
+		err = p.format()
 	}
 	p.Scan = scan
 	return p.File, err
@@ -112,27 +127,28 @@ func (p *parser) segment(marker byte, body []byte) error {
 }
 
 func (p *parser) frame(body []byte) error {
-	if len(body) < 6 || len(body) != 6+3*int(body[5]) || p.Components != 0 {
+	if len(body) < 6 || len(body) != 6+3*int(body[5]) || p.declared != nil {
 		return damaged("a bad frame header")
 	}
-	if body[0] != 8 || body[5] != 1 && body[5] != 3 {
-		return fmt.Errorf("JPEG with %d components of %d bits, which warp does not decode", body[5], body[0])
+	if body[0] != 8 || body[5] == 0 || body[5] > coef.MaxComponents {
+		return unsupported(int(body[5]), body[0])
 	}
 	p.Height, p.Width = int(binary.BigEndian.Uint16(body[1:])), int(binary.BigEndian.Uint16(body[3:]))
-	p.Components, p.H, p.V = int32(body[5]), 1, 1
 	if p.Width == 0 || p.Height == 0 {
 		return damaged("no size")
 	}
-	for c := range int(p.Components) {
-		p.names[c], p.uses[c] = body[6+3*c], body[8+3*c]
-	}
-	if p.Components == 3 {
-		if luma := body[7]; luma != 0x11 && luma != 0x21 && luma != 0x22 || body[10] != 0x11 || body[13] != 0x11 {
-			return errors.New("JPEG that is not sampled 4:4:4, 4:2:2 or 4:2:0, which warp does not decode")
+	for field := range slices.Chunk(body[6:], 3) {
+		c := component{name: field[0], h: int(field[1] >> 4), v: int(field[1] & 15), quant: field[2]}
+		if min(c.h, c.v) == 0 || max(c.h, c.v) > coef.MaxSampling || c.quant > 3 {
+			return damaged("a bad frame header")
 		}
-		p.H, p.V = int32(body[7]>>4), int32(body[7]&15)
+		p.declared = append(p.declared, c)
 	}
 	return nil
+}
+
+func unsupported(components int, bits byte) error {
+	return fmt.Errorf("JPEG with %d components of %d bits, which warp does not decode", components, bits)
 }
 
 func (p *parser) quantisation(body []byte) error {
@@ -172,20 +188,47 @@ func (p *parser) huffman(body []byte) error {
 }
 
 func (p *parser) scan(body []byte) error {
-	if p.Components == 0 || len(body) != 4+2*int(p.Components) || int32(body[0]) != p.Components {
-		return damaged("its first scan does not hold every component")
+	if len(body) < 6 || len(body) != 4+2*int(body[0]) {
+		return damaged("a bad scan header")
 	}
-	for c := range int(p.Components) {
-		dc, ac := body[2+2*c]>>4, body[2+2*c]&15
-		if body[1+2*c] != p.names[c] || dc > 3 || ac > 3 || p.uses[c] > 3 {
+	p.scanned = nil
+	left := p.declared // a scan keeps the frame's order
+	for field := range slices.Chunk(body[1:len(body)-3], 2) {
+		i := slices.IndexFunc(left, func(c component) bool { return c.name == field[0] })
+		if i < 0 || field[1]>>4 > 3 || field[1]&15 > 3 {
 			return damaged("a bad scan header")
 		}
-		p.Quant[c], p.Tables[c] = p.quant[p.uses[c]], [2]Table{p.tables[0][dc], p.tables[1][ac]}
-		if p.Quant[c][0] == 0 || p.Tables[c][0].Counts == [16]uint8{} || p.Tables[c][1].Counts == [16]uint8{} {
-			return damaged("a table is missing")
+		c := left[i]
+		c.dc, c.ac = field[1]>>4, field[1]&15
+		if p.quant[c.quant][0] == 0 || p.tables[0][c.dc].Counts == [16]uint8{} || p.tables[1][c.ac].Counts == [16]uint8{} {
+			return ErrNoTable
 		}
+		p.scanned, left = append(p.scanned, c), left[i+1:]
 	}
-	if !p.Marked && string(p.names[:]) == "RGB" {
+	return nil
+}
+
+// format sets the file's Format, if one can describe it.
+func (p *parser) format() error {
+	all := p.scanned
+	switch {
+	case len(p.declared) != 1 && len(p.declared) != 3:
+		return unsupported(len(p.declared), 8)
+	case len(all) != len(p.declared):
+		return damaged("its first scan does not hold every component")
+	}
+	p.Components, p.H, p.V = int32(len(all)), 1, 1
+	for i, c := range all {
+		p.Quant[i], p.Tables[i] = p.quant[c.quant], [2]Table{p.tables[0][c.dc], p.tables[1][c.ac]}
+	}
+	if len(all) == 1 {
+		return nil
+	}
+	if all[0].h > 2 || all[0].v > all[0].h || all[1].h*all[1].v*all[2].h*all[2].v > 1 {
+		return errors.New("JPEG that is not sampled 4:4:4, 4:2:2 or 4:2:0, which warp does not decode")
+	}
+	p.H, p.V = int32(all[0].h), int32(all[0].v)
+	if !p.Marked && all[0].name == 'R' && all[1].name == 'G' && all[2].name == 'B' {
 		p.Marked, p.RGB = true, 1
 	}
 	return nil

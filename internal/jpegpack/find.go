@@ -1,0 +1,126 @@
+package jpegpack
+
+import (
+	"bytes"
+	"errors"
+	"image"
+	stdjpeg "image/jpeg"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/warp/warp/internal/jpeg"
+)
+
+// Markers, each of which follows a byte 0xff.
+const (
+	stuffing     = 0x00 // not a marker: the 0xff is data
+	firstRestart = 0xd0
+	endOfImage   = 0xd9
+)
+
+var startOfImage = []byte{0xff, 0xd8, 0xff}
+
+// A Hint tells Split what the bytes from Offset on cannot say themselves. A wrong one costs
+// size or time, and nothing else.
+type Hint struct {
+	Offset int
+	// Tables are segments for the images that start before the next hint, such as a TIFF's JPEGTables.
+	Tables []byte
+	// Scan, unless empty, is the header of a scan that is under way at Offset.
+	Scan []byte
+}
+
+// A scan is a range of entropy-coded data with its restart markers.
+type scan struct {
+	header     []byte // valid until the next scan
+	start, end int
+}
+
+// scans finds the scans in content, in order. Images start with a marker and end with one,
+// so it need not know what holds them.
+func scans(content []byte, hints []Hint) iter.Seq[scan] {
+	return func(yield func(scan) bool) {
+		var header []byte
+		hint := Hint{}
+		for at, failures := 0, 0; failures < maxSpans; {
+			limit := len(content)
+			if len(hints) > 0 {
+				limit = min(max(hints[0].Offset, at), limit)
+			}
+			var s scan
+			if i := bytes.Index(content[at:limit], startOfImage); i >= 0 {
+				var size int
+				// What does not parse may still hold an image, as may a thumbnail's segment that is cut short.
+				if header, size, _ = jpeg.AppendHeader(append(header[:0], hint.Tables...), content[at+i:]); size == 0 {
+					at, failures = at+i+2, failures+1+len(header)/maxHeaderSize
+					continue
+				}
+				s = scan{header: header, start: at + i + size}
+			} else if len(hints) == 0 {
+				return
+			} else if hint, hints, at = hints[0], hints[1:], limit; len(hint.Scan) > 0 && hint.Offset == at {
+				s = scan{header: hint.Scan, start: at}
+			} else {
+				continue
+			}
+			s.end = s.start + scanLength(content[s.start:])
+			if at = s.end; !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+func isRestart(marker byte) bool { return marker&^7 == firstRestart }
+
+// scanLength returns the offset of the first marker that is not a restart marker, or else len(data).
+func scanLength(data []byte) int {
+	for at := 0; ; at++ {
+		i := bytes.IndexByte(data[at:], 0xff)
+		if at += i; i < 0 || at+1 == len(data) {
+			return len(data)
+		}
+		if next := data[at+1]; next != stuffing && !isRestart(next) {
+			return at
+		}
+	}
+}
+
+// parseHeader returns a nil layout if the header describes no scan that a span can hold.
+// One that lacks tables gets the standard's, as Motion JPEG and most TIFFs use them.
+func parseHeader(header []byte) (complete []byte, layout *jpeg.Layout) {
+	if len(header) > maxHeaderSize-len(standardTables()) {
+		return nil, nil
+	}
+	layout, err := jpeg.ParseLayout(header)
+	if errors.Is(err, jpeg.ErrNoTable) {
+		header = slices.Concat(standardTables(), header)
+		layout, _ = jpeg.ParseLayout(header)
+	}
+	return header, layout
+}
+
+// standardTables are the segments with the tables of ITU-T T.81, annex K.
+var standardTables = sync.OnceValue(func() []byte {
+	var file bytes.Buffer
+	_ = stdjpeg.Encode(&file, image.NewRGBA(image.Rect(0, 0, 8, 8)), nil) // a buffer takes any write
+	return jpeg.Tables(file.Bytes())
+})
+
+// Covered returns about how many bytes of content Split would code as coefficients, in a small
+// fraction of the time.
+func Covered(content []byte, hints []Hint) (size int) {
+	var last []byte
+	usable := false
+	for s := range scans(content, hints) {
+		if !bytes.Equal(s.header, last) {
+			_, layout := parseHeader(s.header)
+			last, usable = append(last[:0], s.header...), layout != nil
+		}
+		if usable {
+			size += s.end - s.start
+		}
+	}
+	return size
+}
