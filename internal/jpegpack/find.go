@@ -64,7 +64,7 @@ func scans(content []byte, hints []Hint) iter.Seq[scan] {
 			} else {
 				continue
 			}
-			s.end = s.start + scanLength(content[s.start:])
+			s.end = s.start + ScanLength(content[s.start:])
 			if at = s.end; !yield(s) {
 				return
 			}
@@ -74,8 +74,8 @@ func scans(content []byte, hints []Hint) iter.Seq[scan] {
 
 func isRestart(marker byte) bool { return marker&^7 == firstRestart }
 
-// scanLength returns the offset of the first marker that is not a restart marker, or else len(data).
-func scanLength(data []byte) int {
+// ScanLength returns the offset of the first marker that is not a restart marker, or else len(data).
+func ScanLength(data []byte) int {
 	for at := 0; ; at++ {
 		i := bytes.IndexByte(data[at:], 0xff)
 		if at += i; i < 0 || at+1 == len(data) {
