@@ -17,6 +17,7 @@ const (
 	RANS
 	LZ4
 	Zstd
+	JPEG
 	delta // not chosen by name: Seal tries it on every frame with a base
 )
 
@@ -24,6 +25,7 @@ const (
 const (
 	packingBlocks = 0
 	packingZstd   = 1
+	packingJPEG   = 2
 	packingDelta  = 3
 )
 
@@ -69,6 +71,7 @@ var codecs = [...]codecRow{
 	RANS:    {name: "rans", blocks: RANS, onGPU: true, effort: thorough},
 	LZ4:     {name: "lz4", blocks: LZ4, onGPU: true, effort: quick},
 	Zstd:    {name: "zstd", packing: packingZstd, newPacker: newPacker[zstdCoder], effort: thorough},
+	JPEG:    {name: "jpeg", packing: packingJPEG, newPacker: newPacker[jpegCoder]},
 	delta:   {name: "delta", packing: packingDelta, newPacker: newPacker[deltaCoder]},
 }
 

@@ -6,18 +6,19 @@ type Features uint64
 
 // The features.
 const (
-	Syncs      Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
-	DryRuns    Features = 1 << 1
-	Shifts     Features = 1 << 8  // signatures of an old file, and copies from it
-	Moves      Features = 1 << 9  // fingerprints
-	Fleets     Features = 1 << 10 // receivers forward frames to each other
-	Estimates  Features = 1 << 13 // the size of a job, before it is accepted
-	FailKinds  Features = 1 << 14 // the kind in a Fail
-	CleanCodes Features = 1 << 15 // pairing ignores quotes and invisible characters around a code
+	Syncs       Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
+	DryRuns     Features = 1 << 1
+	JPEGPacking Features = 1 << 4
+	Shifts      Features = 1 << 8  // signatures of an old file, and copies from it
+	Moves       Features = 1 << 9  // fingerprints
+	Fleets      Features = 1 << 10 // receivers forward frames to each other
+	Estimates   Features = 1 << 13 // the size of a job, before it is accepted
+	FailKinds   Features = 1 << 14 // the kind in a Fail
+	CleanCodes  Features = 1 << 15 // pairing ignores quotes and invisible characters around a code
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = Syncs | DryRuns | FailKinds | CleanCodes | Shifts | Estimates
+const KnownFeatures = JPEGPacking | Syncs | DryRuns | FailKinds | CleanCodes | Shifts | Estimates
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/warp/warp/internal/jpegpack"
 )
 
 const (
@@ -59,6 +61,9 @@ type Frame struct {
 	Pieces  []Piece
 	Content []byte // the pieces' bytes, laid out by NextPieceOffset
 	Sealed  []byte // header, ciphertext and tag
+
+	// Hints help Seal to find JPEG data in Content. They do not travel.
+	Hints []jpegpack.Hint
 
 	// With Extents, Seal sends the difference from Base if that is smaller than what Codec
 	// makes, and otherwise drops them. Open sets them, and needs Base if there are any:

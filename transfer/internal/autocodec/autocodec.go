@@ -60,8 +60,10 @@ type observation struct {
 // New returns a chooser for a link whose receipts tell when the receiver is busy.
 // It starts on the guess that the link is slow, where a wrong guess costs least.
 func New(rtt time.Duration, receipts func() lanes.Receipts) *Chooser {
-	return &Chooser{period: 25*time.Millisecond + 4*rtt, receipts: receipts, level: thorough}
+	return &Chooser{period: roundPeriod(rtt), receipts: receipts, level: thorough}
 }
+
+func roundPeriod(rtt time.Duration) time.Duration { return 25*time.Millisecond + 4*rtt }
 
 // A Choice is the codec for one frame, and what Record needs to know of how it was chosen.
 type Choice struct {

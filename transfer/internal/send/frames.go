@@ -33,15 +33,14 @@ type framer struct {
 	session *session.Session
 	outbox  *lanes.Outbox
 	sealer  *accel.Sealer
-	codec   *protocol.Codec // nil leaves it to chooser
-	chooser *autocodec.Chooser
+	picker  *codecPicker
 	local   func(*protocol.Frame) // if set, takes the frames in place of the outbox
 }
 
 func newFramer(s *session.Session, outbox *lanes.Outbox, job *Job) *framer {
 	return &framer{
-		session: s, outbox: outbox, sealer: accel.NewSealer(s.Link.SendKey), codec: job.Codec,
-		chooser: autocodec.New(s.Link.RTT, outbox.Receipts), local: job.Local,
+		session: s, outbox: outbox, sealer: accel.NewSealer(s.Link.SendKey),
+		picker: newCodecPicker(s, outbox, job.Codec), local: job.Local,
 	}
 }
 
@@ -76,7 +75,8 @@ func (f *framer) fill(chunks []chunk) error {
 	}
 	defer engine.Release(buffer)
 	frame := &protocol.Frame{Content: buffer[:0]}
-	chunks, length := f.read(frame, chunks)
+	wantsJPEG := f.local == nil && f.picker.wantsJPEG()
+	chunks, length := f.read(frame, chunks, wantsJPEG)
 	if f.local != nil {
 		return f.handOver(frame, chunks, length)
 	}
@@ -87,7 +87,7 @@ func (f *framer) fill(chunks []chunk) error {
 	if frame.Sealed, err = engine.Buffer(f.session.Ctx); err != nil {
 		return err
 	}
-	if err := f.seal(frame, chunks, length); err != nil {
+	if err := f.seal(frame, chunks, length, wantsJPEG); err != nil {
 		engine.Release(frame.Sealed)
 		return err
 	}
@@ -123,7 +123,7 @@ func addHashes(frame *protocol.Frame, chunks []chunk) {
 }
 
 // read fills frame with the chunks that can be read, and returns those and their total length.
-func (f *framer) read(frame *protocol.Frame, chunks []chunk) (read []chunk, length int64) {
+func (f *framer) read(frame *protocol.Frame, chunks []chunk, withHints bool) (read []chunk, length int64) {
 	defer f.session.Load.Disk.Since(time.Now())
 	read = chunks[:0]
 	for _, c := range chunks {
@@ -131,6 +131,9 @@ func (f *framer) read(frame *protocol.Frame, chunks []chunk) (read []chunk, leng
 		start := protocol.NextPieceOffset(end)
 		grown := frame.Content[:start+c.piece.Length]
 		err := c.reader.ReadChunk(int64(c.piece.Chunk), grown[start:])
+		if file, ok := c.reader.(hinter); ok && withHints && err == nil {
+			frame.Hints = file.AppendHints(frame.Hints, int64(c.piece.Chunk), grown[start:], start)
+		}
 		c.reader.Release()
 		if err != nil {
 			c.of.unreadable(err)
@@ -144,24 +147,17 @@ func (f *framer) read(frame *protocol.Frame, chunks []chunk) (read []chunk, leng
 }
 
 // seal picks a codec, seals the frame with it, and records the time that this took.
-func (f *framer) seal(frame *protocol.Frame, chunks []chunk, length int64) error {
+func (f *framer) seal(frame *protocol.Frame, chunks []chunk, length int64, wantsJPEG bool) error {
 	defer f.session.Load.Engine.Since(time.Now())
-	var choice autocodec.Choice
-	switch {
-	case f.codec != nil:
-		choice.Codec = *f.codec
-	case len(chunks) == 1:
-		choice = f.chooser.Choose(frame.Content, &chunks[0].of.codecCache)
-	default:
-		choice = f.chooser.Choose(frame.Content, new(autocodec.Cache))
+	cache := &chunks[0].of.codecCache
+	if len(chunks) > 1 {
+		cache = new(autocodec.Cache)
 	}
-	frame.Codec = choice.Codec
+	how := f.picker.pick(frame, wantsJPEG, cache)
 	onGPU, err := f.session.Engine.Seal(f.sealer, frame)
 	if onGPU {
 		f.session.Report.GPU.Add(length)
 	}
-	if f.codec == nil {
-		f.chooser.Record(choice, onGPU)
-	}
+	f.picker.record(frame, how, onGPU)
 	return err
 }

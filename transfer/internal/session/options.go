@@ -68,7 +68,7 @@ type Options struct {
 // SendOptions configure Send and Bench.
 type SendOptions struct {
 	Options
-	Codec       string   `ssh:"Codec" default:"auto"` // auto, none, huffman, rans, lz4 or zstd
+	Codec       string   `ssh:"Codec" default:"auto"` // auto, none, huffman, rans, lz4, zstd or jpeg
 	Limit       int64    `ssh:"Limit"`                // the most wire bytes a second
 	Exclude     []string `ssh:"Exclude"`              // globs; one without a leading slash matches at any depth
 	FollowLinks bool     `ssh:"FollowLinks"`

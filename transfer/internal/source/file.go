@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/warp/warp/internal/jpeghint"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
@@ -24,6 +25,8 @@ type File struct {
 	stamp   stamp.Stamp
 	growing bool  // it may be appended to
 	skip    int64 // chunks that come before a sample
+
+	finder jpeghint.Finder
 
 	mu    sync.Mutex
 	users int

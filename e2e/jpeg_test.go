@@ -1,0 +1,25 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/warp/warp/internal/jpeg"
+	"github.com/warp/warp/internal/jpegtest"
+	"github.com/warp/warp/internal/testtree"
+)
+
+func TestReleaseReceivesJPEGFiles(t *testing.T) {
+	old := release(t)
+	source := testtree.Write(t, t.TempDir(), "shard.tar", jpegtest.Tar(jpegtest.Files(8, 256, jpeg.YCbCr420, 90)))
+	for _, codec := range []string{"auto", "jpeg"} {
+		out := tempDir(t)
+		sender, receiver := startMixedPair(t, program(warp), old, []string{source, "--codec", codec}, "--out", out)
+		sender.succeeds()
+		receiver.succeeds()
+		testtree.Same(t, source, out+"/shard.tar")
+		if codec == "jpeg" {
+			sender.await("notice", func(e event) bool { return strings.Contains(string(e.line), "too old for --codec jpeg") })
+		}
+	}
+}

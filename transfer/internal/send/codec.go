@@ -1,0 +1,85 @@
+package send
+
+import (
+	"time"
+
+	"github.com/warp/warp/internal/jpegpack"
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/autocodec"
+	"github.com/warp/warp/transfer/internal/lanes"
+	"github.com/warp/warp/transfer/internal/session"
+)
+
+// A hinter is a chunkReader that can look at the rest of its file.
+type hinter interface {
+	AppendHints(hints []jpegpack.Hint, chunk int64, data []byte, at int) []jpegpack.Hint
+}
+
+// A codecPicker gives each frame the user's codec, or chooses one.
+type codecPicker struct {
+	fixed      *protocol.Codec // nil leaves it to chooser
+	chooser    *autocodec.Chooser
+	alwaysJPEG bool                  // for every frame that holds any; the others go by chooser
+	jpegSwitch *autocodec.JPEGSwitch // nil unless packing JPEG data depends on the link
+}
+
+func newCodecPicker(s *session.Session, outbox *lanes.Outbox, codec *protocol.Codec) *codecPicker {
+	p := &codecPicker{chooser: autocodec.New(s.Link.RTT, outbox.Receipts)}
+	switch peerUnpacks := s.Link.Has(protocol.JPEGPacking); {
+	case codec == nil && peerUnpacks:
+		p.jpegSwitch = autocodec.NewJPEGSwitch(s.Link.RTT, outbox.Receipts)
+	case codec == nil || *codec != protocol.JPEG:
+		p.fixed = codec
+	case peerUnpacks:
+		p.alwaysJPEG = true
+	default:
+		s.Report.Notice("the receiver's warp is too old for --codec jpeg, so the other codecs are used; update it to send fewer bytes")
+	}
+	return p
+}
+
+// wantsJPEG says whether to look for JPEG data in the next frame.
+func (p *codecPicker) wantsJPEG() bool {
+	return p.alwaysJPEG || p.jpegSwitch != nil && p.jpegSwitch.On()
+}
+
+// A pick is how one frame got its codec.
+type pick struct {
+	start     time.Time
+	wantsJPEG bool
+	choice    *autocodec.Choice // nil unless the chooser made it
+}
+
+// pick sets the frame's codec. cache is that of the frame's file.
+func (p *codecPicker) pick(frame *protocol.Frame, wantsJPEG bool, cache *autocodec.Cache) pick {
+	how := pick{start: time.Now(), wantsJPEG: wantsJPEG}
+	// What is not JPEG data in such a frame gets zstd, whatever would suit it best.
+	enough := len(frame.Content) / 4
+	if p.alwaysJPEG {
+		enough = 0
+	}
+	switch {
+	case p.fixed != nil:
+		frame.Codec = *p.fixed
+	case wantsJPEG && jpegpack.Covered(frame.Content, frame.Hints) > enough:
+		frame.Codec = protocol.JPEG
+	default:
+		choice := p.chooser.Choose(frame.Content, cache)
+		frame.Codec, how.choice = choice.Codec, &choice
+	}
+	return how
+}
+
+// record learns from the time that sealing the frame has taken.
+func (p *codecPicker) record(frame *protocol.Frame, how pick, onGPU bool) {
+	if how.choice != nil {
+		p.chooser.Record(*how.choice, onGPU)
+	}
+	if p.jpegSwitch != nil {
+		now, sealed := time.Now(), autocodec.Sealed{On: how.wantsJPEG, Packed: frame.Codec == protocol.JPEG, Length: len(frame.Content)}
+		if !onGPU {
+			sealed.CPUTime = now.Sub(how.start)
+		}
+		p.jpegSwitch.Record(now, sealed)
+	}
+}
