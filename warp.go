@@ -18,6 +18,8 @@ type (
 	SendOptions = transfer.SendOptions
 	// ReceiveOptions configure Receive.
 	ReceiveOptions = transfer.ReceiveOptions
+	// SyncOptions configure Sync.
+	SyncOptions = transfer.SyncOptions
 	// RelayOptions configure ServeRelay. Start from DefaultRelayOptions.
 	RelayOptions = transfer.RelayOptions
 	// SlideSettings say how slides are coded. Start from DefaultSlideSettings.
@@ -56,6 +58,12 @@ func Send(ctx context.Context, paths []string, options SendOptions) (Summary, er
 // if need be. It returns nil only when all of it is verified and on stable storage.
 func Receive(ctx context.Context, out string, options ReceiveOptions) (Summary, error) {
 	return transfer.Receive(ctx, out, options)
+}
+
+// Sync makes destination what source is, a file or a directory tree. Either may be on another host, as
+// [USER@]HOST:PATH. It returns nil only when all that it has sent is verified and on stable storage.
+func Sync(ctx context.Context, source, destination string, options SyncOptions) (Summary, error) {
+	return transfer.Sync(ctx, source, destination, options)
 }
 
 // Bench measures a transfer of paths, or of generated weights, into the directory out.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/bench"
+	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/meet"
 	"github.com/warp/warp/transfer/internal/receive"
 	"github.com/warp/warp/transfer/internal/send"
@@ -35,7 +36,11 @@ func sendTo(ctx context.Context, paths []string, options SendOptions, peer sessi
 	if err != nil {
 		return Summary{}, err
 	}
-	end, err := session.Open(&options.Options, protocol.Sender, peer)
+	return runSender(ctx, job, &options.Options, peer)
+}
+
+func runSender(ctx context.Context, job *send.Job, options *Options, peer session.Meet) (Summary, error) {
+	end, err := session.Open(options, protocol.Sender, peer)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -64,7 +69,14 @@ func receiveFrom(ctx context.Context, out string, options ReceiveOptions, peer s
 	if len(options.From) > 0 {
 		job.CheckNames = func(names []string) error { return meet.CheckNames(names, options.From) }
 	}
-	end, err := session.Open(&options.Options, protocol.Receiver, peer)
+	if options.Atomic && options.Stream != nil {
+		return Summary{}, failure.Usagef("--atomic needs a directory to store in, not standard output")
+	}
+	return runReceiver(ctx, job, &options.Options, peer)
+}
+
+func runReceiver(ctx context.Context, job *receive.Job, options *Options, peer session.Meet) (Summary, error) {
+	end, err := session.Open(options, protocol.Receiver, peer)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -91,6 +103,8 @@ func Bench(ctx context.Context, paths []string, out string, options SendOptions)
 func ServeFarEnd(ctx context.Context, in io.Reader, out io.WriteCloser) error {
 	return meet.ServeNearEnd(in, out, func(near *meet.NearEnd) (err error) {
 		switch {
+		case near.Asks("Sync"):
+			err = serveSync(ctx, near)
 		case near.Role == protocol.Sender:
 			var options SendOptions
 			if err = near.Configure(&options); err == nil {

@@ -14,6 +14,8 @@ type (
 	SendOptions = session.SendOptions
 	// ReceiveOptions configure Receive.
 	ReceiveOptions = session.ReceiveOptions
+	// SyncOptions configure Sync.
+	SyncOptions = session.SyncOptions
 	// SlideSettings say how slides are coded. Start from DefaultSlideSettings.
 	SlideSettings = slide.Settings
 )

@@ -30,11 +30,11 @@ Each has its own --help.
 var flagGroups = []struct{ heading, names string }{
 	{"Flags", ""},
 	{"What to send", "as name exclude include exclude-from files-from follow-links base shard slide"},
-	{"At the receiver", "out overwrite yes atomic slide-format"},
+	{"At the receiver", "out overwrite yes delete max-delete verify atomic owners xattrs chmod slide-format"},
 	{"Finding the peer", "to from hosts receivers listen connect relay interface timeout"},
 	{withSSH, "ssh ssh-only remote-warp remote-engine remote-device remote-base install"},
 	{"Speed", "limit codec engine device batch-size transport lanes"},
-	{"Output", "json quiet checksums help"},
+	{"Output", "dry-run verbose json quiet checksums help"},
 }
 
 const (

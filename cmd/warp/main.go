@@ -63,7 +63,7 @@ func rootCommand(out *output) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
-	root.AddCommand(sendCommand(out), receiveCommand(out), slideCommand(out), relayCommand(out), benchCommand(out), doctorCommand(out), farEndCommand(), versionCommand())
+	root.AddCommand(sendCommand(out), receiveCommand(out), syncCommand(out), slideCommand(out), relayCommand(out), benchCommand(out), doctorCommand(out), farEndCommand(), versionCommand())
 	leadWithExamples(root)
 	return root
 }

@@ -22,6 +22,7 @@ import (
 // An output writes messages for people to standard error, and JSON events for programs.
 type output struct {
 	json, quiet bool
+	listChanges bool
 	bySSH       bool   // there is no code to show, and ssh may ask questions while the peer is waited for
 	destination string // for the summary; empty where the receiver alone knows it
 	events      io.Writer
@@ -116,6 +117,9 @@ func (o *output) ready(ready transfer.Ready, options *transfer.Options, command 
 
 // transfer shows what run does, and writes the checksums of what arrives to a file, if one is named.
 func (o *output) transfer(verb, checksumsPath string, options *transfer.Options, run func() (transfer.Summary, error)) error {
+	if options.DryRun {
+		checksumsPath = ""
+	}
 	sums, err := openChecksums(checksumsPath)
 	if err != nil {
 		return err
@@ -123,10 +127,16 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	defer sums.close()
 	options.Paired, options.Progress, options.Notice = sums.restart, o.showProgress, o.notice
 	options.SlideArrived = func(s transfer.Slide) { o.slideSummary(s.Path, s.Info) }
-	options.Link = func(link transfer.Link) { o.emit(newLinkEvent(link)) }
+	options.Link = func(link transfer.Link) {
+		o.emit(newLinkEvent(link))
+		o.listChange(link.Change, 0, link.Path+" -> "+link.Target, link.DryRun)
+	}
 	options.File = func(file transfer.File) {
 		file.Reason = o.advise(file.Reason)
-		o.emit(newFileEvent(file))
+		if o.json { // a sync may assume millions of files
+			o.emit(newFileEvent(file))
+		}
+		o.listChange(file.Change, file.Size, file.Path, file.DryRun)
 		switch {
 		case file.LeftOut():
 			o.println(fmt.Sprintf("warp: left out %s: %s", printable(file.Path), printable(file.Reason)))

@@ -65,6 +65,7 @@ func receiveCommand(out *output) *cobra.Command {
 	addReceiverFlags(flags, &options)
 	flags.BoolVarP(&yes, "yes", "y", false, "accept without asking")
 	addBatchFlag(flags, &options.SlideBatch)
+	addDryRunFlag(flags, &options.Options)
 	addChecksumsFlag(flags, &checksums)
 	addCommonFlags(flags, &options.Options, out)
 	flags.StringArrayVar(&options.From, "from", nil, "start the sender through ssh, to send `[USER@]HOST:PATH`; may be repeated")
@@ -78,6 +79,7 @@ func receiveCommand(out *output) *cobra.Command {
 // addReceiverFlags adds the flags that concern the receiver, which `send --to` takes too.
 func addReceiverFlags(flags *pflag.FlagSet, options *transfer.ReceiveOptions) {
 	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace files that differ")
+	addAtomicFlag(flags, &options.Atomic)
 	flags.StringVar(&options.SlideFormat, "slide-format", "tiff", "the `FORMAT` in which slides arrive: tiff, dicom or bundle")
 }
 

@@ -42,6 +42,7 @@ func sendCommand(out *output) *cobra.Command {
 	flags.StringVar(&options.StreamName, "name", "", "the `NAME` under which standard input arrives (default stdin)")
 	flags.StringVar(&options.As, "as", "", "the `NAME` under which the one path arrives")
 	addSenderFlags(flags, &options)
+	addDryRunFlag(flags, &options.Options)
 	addChecksumsFlag(flags, &checksums)
 	addCommonFlags(flags, &options.Options, out)
 	flags.StringVar(&options.To, "to", "", "start the receiver through ssh, to store in `[USER@]HOST:DIR`")

@@ -70,6 +70,9 @@ func (n *NearEnd) tell(r report) {
 	_ = json.NewEncoder(n.stream).Encode(r) // a near end that has gone needs no report
 }
 
+// Asks reports whether the near end requires the named setting.
+func (n *NearEnd) Asks(setting string) bool { return n.request.Settings[setting] != nil }
+
 // Configure sets what the near end asks for in options, a pointer to those of this end's role.
 func (n *NearEnd) Configure(options any) (err error) {
 	n.applied, err = n.request.apply(options)

@@ -15,7 +15,8 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-const maxRequestSize = 4 << 20
+// maxRequestSize leaves room for the longest list of paths.
+const maxRequestSize = 192 << 20
 
 // A request opens the first stream inside ssh's pipe, as JSON. Reports come back on it.
 // Every far end ignores the fields of a request that it does not know.

@@ -11,10 +11,12 @@
 package mirror
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/session"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
 
@@ -23,7 +25,17 @@ type Assumed struct {
 	Path     string
 	Kind     protocol.Kind
 	Size     int64
+	Target   string
 	Adjusted bool // its mode, owner or extended attributes were not the same
+}
+
+// Outcome returns the entry as it is reported. A sync of one file reports it under the name top.
+func (a Assumed) Outcome(top string) session.Outcome {
+	o := session.Outcome{Path: cmp.Or(a.Path, top), Kind: a.Kind, Size: a.Size, Target: a.Target, Status: protocol.Unchanged, Reused: a.Size, Assumed: true}
+	if a.Adjusted {
+		o.Change = protocol.Updated
+	}
+	return o
 }
 
 // A tally sorts the compared entries into assumed and wanted ones. Both ends keep one, and
@@ -42,7 +54,7 @@ type linkGroup struct {
 }
 
 func (t *tally) add(path string, e *protocol.Listed, verdict protocol.Verdict) {
-	assumed := Assumed{path, e.Kind, e.Size, verdict == protocol.Adjusted}
+	assumed := Assumed{path, e.Kind, e.Size, e.Target, verdict == protocol.Adjusted}
 	switch {
 	case e.Group != 0:
 		g := t.group(e.Group)

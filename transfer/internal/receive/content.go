@@ -74,11 +74,14 @@ func (c *content) signalEnd() { c.once.Do(func() { close(c.ended) }) }
 func (c *content) complete() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.end != nil && c.length >= c.end.Size
+	return c.end != nil && (c.length >= c.end.Size || c.end.Withheld != nil)
 }
 
 // verified reports whether a complete content is what the sender hashed.
 func (c *content) verified() bool {
+	if c.end.Withheld != nil { // which only a dry run accepts
+		return true
+	}
 	chunks := protocol.Chunks(c.end.Size)
 	hash, complete := c.tree.Sum(chunks)
 	return complete && hash == c.end.Hash && c.whole == (chunks == 1) && c.length == c.end.Size && c.extent == c.end.Size

@@ -14,11 +14,16 @@ type entry struct {
 	id     uint64
 	offer  *protocol.Offer
 	parent *entry // nil for the destination itself
+	top    *destination
 
 	// These are set while only the offer holds a reference, and never change after that.
 	kind    kind       // nil if the entry was skipped at once
 	content *content   // nil unless chunks are expected
 	dir     *store.Dir // where its entries go, if it is a directory that was not skipped
+
+	// These are set by plan.
+	existed  bool // something had its name
+	adjusted bool // and had another mode or other attributes, which a sync counts as a change
 
 	mu         sync.Mutex
 	refs       int
@@ -44,6 +49,20 @@ func (e *entry) path() string {
 		return e.offer.Name
 	}
 	return e.parent.path() + "/" + e.offer.Name
+}
+
+// plan decides what the entry needs. Its directory was not skipped.
+func (e *entry) plan() (*store.Plan, error) { return e.top.plan(e) }
+
+// change returns what an entry that has arrived with the given status did to the destination.
+func (e *entry) change(status protocol.Status) protocol.Change {
+	switch {
+	case !e.existed:
+		return protocol.Added
+	case e.adjusted || status == protocol.Transferred:
+		return protocol.Updated
+	}
+	return protocol.NoChange
 }
 
 func (e *entry) ref() {

@@ -22,7 +22,7 @@ type file struct {
 
 // openFile answers an offer with the chunks that may be here already.
 func openFile(s *session.Session, e *entry) error {
-	plan, err := e.parent.dir.Plan(e.offer)
+	plan, err := e.plan()
 	if err != nil {
 		return err
 	}

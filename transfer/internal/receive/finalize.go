@@ -92,6 +92,8 @@ func (f *finalizer) commit(e *entry) (session.Outcome, error) {
 	}
 	if !e.status.Arrived() {
 		o.Status, o.Reason = e.status, e.reason
+	} else if o.Change == protocol.NoChange {
+		o.Change = e.change(o.Status)
 	}
 	return o, nil
 }

@@ -72,7 +72,8 @@ func (o *opener) open(sealed []byte, lane io.Closer) error {
 	if first, err := o.markOpened(frame.Number); !first {
 		return err
 	}
-	return o.write(frame, onGPU)
+	number := frame.Number
+	return o.write(frame, onGPU, func() { s.Link.Send(&protocol.Ack{Frame: number}) })
 }
 
 func (o *opener) markOpened(number uint64) (first bool, err error) {
@@ -85,13 +86,13 @@ func (o *opener) markOpened(number uint64) (first bool, err error) {
 }
 
 // write writes each piece, and acknowledges the frame when the last is written.
-func (o *opener) write(frame *protocol.Frame, onGPU bool) error {
-	s, number := o.session, frame.Number
+func (o *opener) write(frame *protocol.Frame, onGPU bool, acknowledge func()) error {
+	s := o.session
 	var unwritten atomic.Int64
 	unwritten.Store(int64(len(frame.Pieces)))
 	written := func() {
 		if unwritten.Add(-1) == 0 {
-			s.Link.Send(&protocol.Ack{Frame: number})
+			acknowledge()
 		}
 	}
 	end := 0

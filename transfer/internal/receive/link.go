@@ -11,7 +11,7 @@ import (
 type symlink struct{ status protocol.Status }
 
 func makeSymlink(e *entry) error {
-	plan, err := e.parent.dir.Plan(e.offer)
+	plan, err := e.plan()
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (l hardlink) commit(o *session.Outcome) error {
 		return errors.New("it is another name of " + l.target.path + ", which was left out")
 	}
 	o.Size, o.Hash = l.target.size, l.target.hash
-	plan, err := l.entry.parent.dir.Plan(l.entry.offer)
+	plan, err := l.entry.plan()
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func newOffers(s *session.Session, job *Job, entries *table, finalizer *finalize
 	for _, name := range names {
 		o.topNames[name] = true
 	}
-	o.stack = []*entry{{offer: &protocol.Offer{Kind: protocol.Directory}, kind: top, dir: top.dir(), refs: 1}}
+	o.stack = []*entry{{offer: &protocol.Offer{Kind: protocol.Directory}, top: top, kind: top, dir: top.dir(), refs: 1}}
 	return o
 }
 
@@ -46,6 +46,8 @@ func (o *offers) take(offer *protocol.Offer) error {
 	switch toStream := o.job.Options.Stream != nil; {
 	case toStream && offer.IsSlide():
 		return errSlideToStream
+	case offer.IsSlide() && (o.job.Sync != nil || o.session.Counts.DryRun.Load()):
+		return failure.Violation("a slide in a sync or a dry run")
 	case toStream && !offer.Kind.HasContent():
 		return errNotOneFile
 	case toStream:
@@ -90,7 +92,10 @@ func (o *offers) admit(offer *protocol.Offer) (*entry, error) {
 	if offer.Depth == 0 && !offer.IsSlide() { // a slide's original may follow it
 		delete(o.topNames, offer.Name)
 	}
-	e := &entry{offer: offer, parent: o.stack[offer.Depth], refs: 1}
+	if offer.Depth == 0 && o.job.Sync != nil {
+		offer.Name = o.job.Sync.Name
+	}
+	e := &entry{offer: offer, parent: o.stack[offer.Depth], top: o.stack[0].top, refs: 1}
 	e.parent.ref()
 	return e, o.entries.add(e)
 }

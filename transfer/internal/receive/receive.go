@@ -1,5 +1,6 @@
 // Package receive is the receiving end of a transfer.
 //
+// A sync first compares the sender's listing with the destination (mirror.go), and accepts only if they differ.
 // All steps run at once, each on different entries:
 //
 //  1. receiver.consider accepts the top-level names.
@@ -10,10 +11,11 @@
 //  4. opener.open decodes each frame that a lane brings, and opener.write writes and acknowledges it.
 //  5. finalizer.finalize commits an entry once nothing refers to it, and sends its result. A file
 //     takes its name only if its chunks merge into the sender's hash. A directory follows its entries.
-//  6. destination.commit flushes everything, and says Done.
+//  6. destination.commit flushes everything, deletes what a sync's source lacks, and says Done.
 package receive
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -21,8 +23,9 @@ import (
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/session"
-	"github.com/warp/warp/transfer/internal/store"
 )
+
+var errNoDryRuns = errors.New("warp at the other end is too old for --dry-run; update it")
 
 // A Job is what one transfer receives, in each of its sessions.
 type Job struct {
@@ -31,6 +34,8 @@ type Job struct {
 	Slides  SlideSink // nil refuses slides
 	// CheckNames, if set, may refuse the top-level names before the user is asked.
 	CheckNames func(names []string) error
+	Sync       *Sync  // nil unless this is a sync
+	Local      *Inlet // nil unless the sender is in this process
 
 	confirmed []string // the names that the user has accepted in an earlier session
 }
@@ -40,11 +45,11 @@ type receiver struct {
 	session     *session.Session
 	job         *Job
 	entries     *table
+	destination *destination
 	hasManifest bool
 	estimates   chan *protocol.Estimate // never closed
 
-	accepted  atomic.Bool  // the fields below are set
-	store     *store.Store // nil for a stream
+	accepted  atomic.Bool // the fields below are set
 	offers    *offers
 	signer    *signer
 	checker   *checker
@@ -53,28 +58,32 @@ type receiver struct {
 
 // Run receives the job in one session.
 func (j *Job) Run(s *session.Session) error {
-	r := &receiver{session: s, job: j, entries: newTable(), estimates: make(chan *protocol.Estimate, 1)}
+	r := &receiver{session: s, job: j, entries: newTable(), destination: &destination{session: s, job: j}, estimates: make(chan *protocol.Estimate, 1)}
+	s.Mirrors = j.Sync != nil
 	err := s.Run(r.handle, nil)
+	j.Local.set(nil)
 	r.entries.closeAll()
-	if r.store != nil {
-		r.store.Close()
-	}
+	r.destination.release()
 	return err
 }
 
 func (r *receiver) handle(m protocol.Message) error {
 	if manifest, ok := m.(*protocol.Manifest); ok && !r.hasManifest {
 		r.hasManifest = true
-		return r.consider(manifest.Names)
+		return r.consider(manifest)
 	}
 	if estimate, ok := m.(*protocol.Estimate); ok {
 		r.estimated(estimate)
 		return nil
 	}
-	if !r.accepted.Load() {
+	if !r.accepted.Load() && !r.allowsBeforeAccept(m) {
 		return failure.Violation("%T out of turn", m)
 	}
 	switch m := m.(type) {
+	case *protocol.Listing:
+		if r.destination.comparer != nil {
+			return r.compare(m)
+		}
 	case *protocol.Offer:
 		return r.offers.take(m)
 	case *protocol.Omit:
@@ -105,7 +114,15 @@ func (r *receiver) handle(m protocol.Message) error {
 
 // consider asks the user on another goroutine, so that the link stays watched.
 // Nothing waits for that one: a prompt cannot be interrupted.
-func (r *receiver) consider(names []string) error {
+func (r *receiver) consider(manifest *protocol.Manifest) (err error) {
+	names := manifest.Names
+	if r.job.Options.DryRun && !r.session.Link.Has(protocol.DryRuns) {
+		return errNoDryRuns
+	}
+	if r.session.Counts.DryRun.Store(r.job.Options.DryRun || manifest.DryRun); r.job.Sync != nil {
+		r.destination.comparer, err = newComparer(r.session, r.job, names)
+		return err
+	}
 	if r.job.Options.Stream != nil && len(names) != 1 {
 		return errNotOneFile
 	}
@@ -136,14 +153,16 @@ func (r *receiver) consider(names []string) error {
 }
 
 // accept opens the destination, builds the stages, from the last to the first, and runs them.
-func (r *receiver) accept(names []string) (err error) {
-	s, options := r.session, r.job.Options
-	top, window := &destination{session: s, out: r.job.Out}, streamWindow
-	if options.Stream == nil {
-		if r.store, err = store.New(r.job.Out, store.Options{Overwrite: options.Overwrite, Notify: s.Report.Notice}); err != nil {
-			return fmt.Errorf("cannot use %q as the destination: %w", r.job.Out, failure.Cause(err))
+func (r *receiver) accept(names []string) error {
+	s, top, window := r.session, r.destination, streamWindow
+	if r.job.Options.Stream == nil {
+		if err := top.prepare(names); err != nil {
+			return err
 		}
-		top.store, window = r.store, protocol.MaxWindow
+		if err := top.openStore(); err != nil {
+			return err
+		}
+		window = protocol.MaxWindow
 	}
 	r.finalizer = newFinalizer(s, r.job, r.entries)
 	r.signer = newSigner(s, r.entries, r.finalizer)
@@ -152,12 +171,13 @@ func (r *receiver) accept(names []string) (err error) {
 	opener := &opener{session: s, entries: r.entries, finalizer: r.finalizer}
 
 	opener.start()
+	r.job.Local.set(opener)
 	s.Go(r.signer.run)
 	s.Go(r.checker.run)
 	s.Go(r.finalizer.run)
 	s.Report.Accepted()
 	r.accepted.Store(true)
-	s.Link.Send(&protocol.Accept{Window: window})
+	s.Link.Send(&protocol.Accept{Window: window, DryRun: s.Counts.DryRun.Load()})
 	return nil
 }
 
@@ -165,6 +185,13 @@ func (r *receiver) ended(m *protocol.End) error {
 	e, err := r.entries.refContent(m.Entry)
 	if e == nil {
 		return err
+	}
+	if m.Withheld != nil {
+		if !r.session.Counts.DryRun.Load() {
+			return failure.Violation("content of %q is withheld, outside a dry run", e.path())
+		}
+		r.session.Counts.Done.Add(m.Withheld.Bytes)
+		r.session.Report.Moved.Add(m.Withheld.Bytes)
 	}
 	if err := e.content.setEnd(m); err != nil {
 		return err

@@ -13,6 +13,7 @@ type table struct {
 	mu          sync.Mutex
 	next        uint64 // the number of the next entry
 	pending     map[uint64]*entry
+	weight      int // of pending
 	pendingDirs int
 	linkTargets map[uint64]*linkTarget
 	linkCost    int
@@ -39,6 +40,7 @@ func (t *table) add(e *entry) error {
 	e.id = t.next
 	t.next++
 	t.pending[e.id] = e
+	t.weight += e.offer.Weight()
 	if e.offer.Kind == protocol.Directory {
 		t.pendingDirs++
 	}
@@ -46,7 +48,7 @@ func (t *table) add(e *entry) error {
 		t.linkTargets[e.id] = &linkTarget{path: e.path()}
 		t.linkCost += protocol.LinkCost(e.path())
 	}
-	if len(t.pending) > protocol.MaxPendingEntries || t.pendingDirs > protocol.MaxPendingDirs || t.linkCost > protocol.MaxLinkedBytes {
+	if t.weight > protocol.MaxPendingEntries || t.pendingDirs > protocol.MaxPendingDirs || t.linkCost > protocol.MaxLinkedBytes {
 		return failure.Violation("more entries at once than the limit")
 	}
 	return nil
@@ -88,6 +90,7 @@ func (t *table) remove(e *entry, o session.Outcome, sendResult func()) (hardlink
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.pending, e.id)
+	t.weight -= e.offer.Weight()
 	if e.offer.Kind == protocol.Directory {
 		t.pendingDirs--
 	}

@@ -49,7 +49,7 @@ type lister struct {
 
 func startListing(s *session.Session, whole *source.Part) *lister {
 	l := &lister{session: s, whole: whole}
-	l.Lister = mirror.NewLister(whole, func(a mirror.Assumed) { s.RecordAssumed(whole.Name, a.Path, a.Kind, a.Size, a.Adjusted) })
+	l.Lister = mirror.NewLister(whole, func(a mirror.Assumed) { s.Record(a.Outcome(whole.Name)) })
 	s.Mirrors = true
 	s.Report.Accepted()
 	s.Counts.Checks.Add(1)

@@ -88,7 +88,7 @@ func (e *Endpoint) Run(ctx context.Context, transfer func(*Session) error) (Summ
 	for timeout := e.Timeout(); ; {
 		s, err := e.next(ctx, timeout, silence)
 		if err != nil && stored != nil && ctx.Err() == nil {
-			return *stored, incomplete(*stored)
+			return *stored, e.shortfall(*stored)
 		}
 		if err != nil {
 			return e.Report.summary(), err
@@ -98,7 +98,7 @@ func (e *Endpoint) Run(ctx context.Context, transfer func(*Session) error) (Summ
 		switch {
 		case err == nil:
 			e.adviseOnBuffers(s)
-			return summary, incomplete(summary)
+			return summary, e.shortfall(summary)
 		case !errors.Is(err, link.ErrLost):
 			return summary, err
 		case s.Stored.Load():
@@ -150,7 +150,11 @@ func (e *Endpoint) adviseOnBuffers(s *Session) {
 	}
 }
 
-func incomplete(s Summary) error {
+// shortfall returns why a transfer that has ended in order is still no success.
+func (e *Endpoint) shortfall(s Summary) error {
+	if s.DryRun && !e.Options.DryRun {
+		return fmt.Errorf("%w: it asked for a dry run, so nothing was stored", failure.ErrPeer)
+	}
 	if s.LeftOut > 0 {
 		return failure.ErrIncomplete
 	}

@@ -46,6 +46,9 @@ type Options struct {
 	Lanes      int    `ssh:"Lanes"`                    // how many connections carry frames
 	SlideBatch int    `ssh:"SlideBatch"`               // how many slide families a GPU codes at once
 
+	// DryRun reports what a transfer would do, and writes nothing. A peer that has not set it too gets an error.
+	DryRun bool `ssh:"-"`
+
 	// The callbacks run one at a time, and hold the transfer up while they do.
 
 	// Ready tells how the peer can reach this end, before it is waited for.
@@ -96,6 +99,8 @@ type ReceiveOptions struct {
 	Stream io.Writer `ssh:"-"`
 	// Overwrite lets a verified file replace one that differs.
 	Overwrite bool `ssh:"Overwrite"`
+	// Atomic makes what arrives appear whole or not at all.
+	Atomic bool `ssh:"Atomic"`
 	// SlideFormat is what slides arrive as: tiff, dicom or bundle.
 	SlideFormat string `ssh:"SlideFormat" default:"tiff"`
 	// Confirm, if set, decides whether to accept the top-level names offered.

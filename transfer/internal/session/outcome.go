@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/warp/warp/protocol"
@@ -19,13 +18,13 @@ type Outcome struct {
 	Hash    protocol.Hash
 	Reused  int64
 	Lossy   bool
-	assumed bool // a sync has taken it for unchanged by its size and time
+	Assumed bool // by a sync, from its size and time. Its Path has no top-level name
 }
 
 // Record counts an outcome, and tells the user of it unless it is a directory that arrived.
 func (s *Session) Record(o Outcome) {
 	file := File{Path: o.Path, Size: o.Size, Status: o.Status.String(), Reason: o.Reason, Lossy: o.Lossy}
-	if o.assumed {
+	if o.Assumed {
 		file.Status = statusAssumed
 	} else if _, below, ok := strings.Cut(o.Path, "/"); ok && s.Mirrors {
 		file.Path = below
@@ -48,15 +47,6 @@ func (s *Session) Record(o Outcome) {
 		s.Counts.Reused.Add(o.Reused)
 	}
 	s.reportFile(file)
-}
-
-// RecordAssumed records an entry that a sync need not offer. Its path starts below the top, which has the given name.
-func (s *Session) RecordAssumed(top, path string, kind protocol.Kind, size int64, adjusted bool) {
-	o := Outcome{Path: cmp.Or(path, top), Kind: kind, Size: size, Status: protocol.Unchanged, Reused: size, assumed: true}
-	if adjusted {
-		o.Change = protocol.Updated
-	}
-	s.Record(o)
 }
 
 // countChange infers the change where the receiver has stated none, as an older one does not.
