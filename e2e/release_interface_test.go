@@ -47,13 +47,16 @@ func (p program) flags(t *testing.T, command string) map[string]bool {
 
 func TestReleaseFlagsRemain(t *testing.T) {
 	for _, command := range []string{"send", "receive", "bench", "doctor", "relay", "version", "completion bash", "slide encode", "slide decode", "slide info"} {
-		was, is := release(t).flags(t, command), program(warp).flags(t, command)
+		was := release(t).flags(t, command)
 		if len(was) == 0 {
 			t.Errorf("the help of %s shows no flags", command)
 		}
 		for flag, tookValue := range was {
-			if takesValue, ok := is[flag]; !ok || takesValue != tookValue {
-				t.Errorf("%s %s has gone or changed", command, flag)
+			// The flag is tried, since help need not list it.
+			name, _, _ := strings.Cut(flag, ",")
+			said, err := exec.Command(warp, append(strings.Fields(command), "--help", name)...).CombinedOutput()
+			if takesValue := strings.Contains(string(said), "flag needs an argument"); takesValue != tookValue || !takesValue && err != nil {
+				t.Errorf("%s %s has gone or changed: %s", command, name, said)
 			}
 		}
 	}
