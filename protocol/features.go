@@ -9,6 +9,7 @@ const (
 	Syncs       Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
 	DryRuns     Features = 1 << 1
 	JPEGPacking Features = 1 << 4
+	Slides2     Features = 1 << 5  // slide bundles of version 2, and Uncoded
 	Shifts      Features = 1 << 8  // signatures of an old file, and copies from it
 	Moves       Features = 1 << 9  // fingerprints
 	Fleets      Features = 1 << 10 // receivers forward frames to each other
@@ -18,7 +19,7 @@ const (
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = JPEGPacking | Syncs | DryRuns | FailKinds | CleanCodes | Shifts | Estimates
+const KnownFeatures = JPEGPacking | Syncs | DryRuns | FailKinds | CleanCodes | Shifts | Estimates | Slides2
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

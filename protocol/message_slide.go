@@ -41,3 +41,16 @@ func (m *Rebuilt) fields(w *wire) {
 		number(w, "status", &f.Status, Unchanged)
 	})
 }
+
+// Uncoded names an image that the sender was asked to code as a slide, and offers as it is.
+type Uncoded struct {
+	Path   string
+	Size   int64 // of all its files
+	Reason string
+}
+
+func (m *Uncoded) fields(w *wire) {
+	w.text("path", &m.Path, MaxTextSize)
+	number(w, "size", &m.Size, MaxFileSize)
+	w.text("reason", &m.Reason, MaxTextSize)
+}

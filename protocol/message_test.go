@@ -68,6 +68,7 @@ var messageExamples = []struct {
 	{&CheckedBase{Entry: 7, Chunk: 2, Same: true}, "\x07\x02\x01"},
 	{&Resend{Entry: 7, Chunk: 2}, "\x07\x02"},
 	{&Estimate{Files: 2, Bytes: 300, Exact: true}, "\x02\xac\x02\x01"},
+	{&Uncoded{Path: "a", Size: 2, Reason: "b"}, "\x01a\x02\x01b"},
 }
 
 func framed(kind int, body string) []byte {

@@ -57,6 +57,7 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[CheckedBase](),
 	reflect.TypeFor[Resend](),
 	reflect.TypeFor[Estimate](),
+	reflect.TypeFor[Uncoded](),
 }
 
 // AppendMessage appends m, with its header, to dst.

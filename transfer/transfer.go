@@ -30,8 +30,8 @@ func Send(ctx context.Context, paths []string, options SendOptions) (Summary, er
 
 func sendTo(ctx context.Context, paths []string, options SendOptions, peer session.Meet) (Summary, error) {
 	job, err := send.NewJob(paths, &options)
-	if err == nil && options.Slide != nil {
-		job.Slides, err = slides.NewSource(&options)
+	if err == nil {
+		job.Slides, err = slides.NewSource(paths, &options)
 	}
 	if err != nil {
 		return Summary{}, err

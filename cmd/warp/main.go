@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -19,21 +18,13 @@ const (
 	exitInterrupted = 130
 )
 
-// softMemoryLimit has garbage collected sooner. A slide on many cores may use 1 GiB, and the
-// collector would otherwise let that double. A relay has no slides, and grows with its rooms.
-const softMemoryLimit = 1536 << 20
-
 func main() {
 	ctx := watchSignals()
 	out := newOutput()
 	root := rootCommand(out)
 	started := false
-	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
-		started = true
-		if os.Getenv("GOMEMLIMIT") == "" && command.Name() != "relay" {
-			debug.SetMemoryLimit(softMemoryLimit)
-		}
-	}
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	limitSlideMemory()
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

@@ -126,7 +126,7 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	}
 	defer sums.close()
 	options.Paired, options.Progress, options.Notice = sums.restart, o.showProgress, o.notice
-	options.SlideArrived = func(s transfer.Slide) { o.slideSummary(s.Path, s.Info) }
+	slides := o.watchSlides(options)
 	options.Link = func(link transfer.Link) {
 		o.emit(newLinkEvent(link))
 		o.listChange(link.Change, 0, link.Path+" -> "+link.Target, link.DryRun)
@@ -151,6 +151,7 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	if err := sums.commit(); err != nil {
 		return err
 	}
+	slides.print(o)
 	o.emit(newDoneEvent(summary))
 	if !o.quiet {
 		o.println(describe(verb, o.destination, summary))

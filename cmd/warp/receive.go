@@ -64,6 +64,7 @@ func receiveCommand(out *output) *cobra.Command {
 	flags.StringVarP(&destination, "out", "o", ".", "store in `DIR`, or write to standard output with -")
 	addReceiverFlags(flags, &options)
 	flags.BoolVarP(&yes, "yes", "y", false, "accept without asking")
+	addTagsFlag(flags, &options.DICOMTags)
 	addBatchFlag(flags, &options.SlideBatch)
 	addDryRunFlag(flags, &options.Options)
 	addChecksumsFlag(flags, &checksums)
@@ -80,7 +81,7 @@ func receiveCommand(out *output) *cobra.Command {
 func addReceiverFlags(flags *pflag.FlagSet, options *transfer.ReceiveOptions) {
 	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace files that differ")
 	addAtomicFlag(flags, &options.Atomic)
-	flags.StringVar(&options.SlideFormat, "slide-format", "tiff", "the `FORMAT` in which slides arrive: tiff, dicom or bundle")
+	flags.StringVar(&options.SlideFormat, "slide-format", "tiff", "the `FORMAT` in which slides arrive: tiff, dicom, same or bundle")
 }
 
 func askForCode(ctx context.Context, out *output) (string, error) {

@@ -48,6 +48,7 @@ func sendCommand(out *output) *cobra.Command {
 	flags.StringVar(&options.To, "to", "", "start the receiver through ssh, to store in `[USER@]HOST:DIR`")
 	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) { addReceiverFlags(flags, options.Far) })
 	slides.addToSend(flags)
+	addTagsFlag(flags, &options.DICOMTags)
 	addBatchFlag(flags, &options.SlideBatch)
 	return command
 }

@@ -32,6 +32,8 @@ type slideJob struct {
 	options                  slide.Options
 	output                   string
 	manifest, report, images string
+	deidentify               bool
+	tags                     string
 }
 
 func (j *slideJob) command(out *output, use, short, verb string, run func(ctx context.Context, input string) (*slide.Info, error)) *cobra.Command {
@@ -68,6 +70,8 @@ func slideEncodeCommand(out *output) *cobra.Command {
 		func(ctx context.Context, input string) (*slide.Info, error) { return job.encode(ctx, input, codec) })
 	flags := command.Flags()
 	flags.AddFlagSet(codec.FlagSet)
+	flags.BoolVar(&job.deidentify, "deidentify", false, "leave out the label, the macro image and identifying fields")
+	addTagsFlag(flags, &job.tags)
 	flags.StringVar(&job.report, "report", "", "write a thumbnail, an error map and the worst tiles to `FILE.html`")
 	flags.StringVar(&job.manifest, "manifest", "", "write each tile's size and quality to `FILE.json`")
 	flags.StringVar(&job.images, "debug-images", "", "write each family's images at each step into `DIR`")
@@ -88,6 +92,14 @@ func (j *slideJob) encode(ctx context.Context, input string, codec *slideFlags) 
 		return nil, err
 	}
 	defer source.Close()
+	if j.deidentify {
+		if err := source.Deidentify(); err != nil {
+			return nil, err
+		}
+	}
+	if err := j.setTags(source.SetTags, source.Path); err != nil {
+		return nil, err
+	}
 	var bundle io.Writer
 	extras := slide.Extras{DebugImages: j.images}
 	for to, path := range map[*io.Writer]string{&bundle: j.output, &extras.Manifest: j.manifest, &extras.Report: j.report} {
@@ -101,6 +113,19 @@ func (j *slideJob) encode(ctx context.Context, input string, codec *slideFlags) 
 	return source.Encode(ctx, bundle, j.options, extras)
 }
 
+// setTags reads the table of --dicom-tags, and gives it to set.
+func (j *slideJob) setTags(set func(*slide.Tags, string, func(string)) error, input string) error {
+	tags, err := slide.ReadTags(j.tags)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	path, err := filepath.Abs(input)
+	if err != nil {
+		return err
+	}
+	return set(tags, filepath.ToSlash(path), j.options.Engine.Notify)
+}
+
 func slideDecodeCommand(out *output) *cobra.Command {
 	job := new(slideJob)
 	var format string
@@ -110,15 +135,19 @@ func slideDecodeCommand(out *output) *cobra.Command {
 			return job.decode(ctx, input, strings.ToLower(strings.TrimSpace(format)), quality)
 		})
 	flags := command.Flags()
-	flags.StringVar(&format, "format", "tiff", "the `FORMAT`: tiff for one file, or dicom for a folder")
+	flags.StringVar(&format, "format", "tiff", "the `FORMAT`: tiff for one file, dicom for a folder, or same for dicom if the source was")
+	addTagsFlag(flags, &job.tags)
 	flags.IntVar(&quality, "out-quality", 0, "JPEG `QUALITY` of the tiles (default: what the bundle's figures were measured for)")
 	addSlideRunFlags(flags, &job.options, &job.overwrite, out)
 	return command
 }
 
 func (j *slideJob) decode(ctx context.Context, input, format string, quality int) (*slide.Info, error) {
-	if format != "tiff" && format != "dicom" {
-		return nil, usagef("unknown format %q: choose tiff or dicom", format)
+	if format != "tiff" && format != "dicom" && format != "same" {
+		return nil, usagef("unknown format %q: choose tiff or dicom, or same", format)
+	}
+	if format == "tiff" && j.tags != "" {
+		return nil, usagef("--dicom-tags needs --format dicom or same")
 	}
 	if quality < 0 || quality > 100 {
 		return nil, usagef("--out-quality must be from 1 to 100, not %d", quality)
@@ -131,12 +160,15 @@ func (j *slideJob) decode(ctx context.Context, input, format string, quality int
 	if j.inputs = []string{input}; quality > 0 {
 		bundle.OutQuality = quality
 	}
-	if format == "tiff" {
+	if bundle.Format(format) == "tiff" {
 		tiff, err := j.createPath(j.output)
 		if err != nil {
 			return nil, err
 		}
 		return bundle.WriteTIFF(ctx, tiff, j.options)
+	}
+	if err := j.setTags(bundle.SetTags, input); err != nil {
+		return nil, err
 	}
 	if entries, _ := os.ReadDir(j.output); len(entries) > 0 && !j.overwrite {
 		return nil, fmt.Errorf("%q is not empty; --overwrite writes the series there all the same", j.output)

@@ -16,7 +16,7 @@ import (
 // slidePaths returns the file at path, or the one DICOM series in that folder.
 func slidePaths(path string) ([]string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, err
+		return []string{path}, cmp.Or(err, slide.ReadFolder(filepath.Dir(path)).CheckWhole(filepath.Base(path)))
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {

@@ -15,9 +15,11 @@ import (
 // slideFlags are the codec's settings, which send and slide encode share.
 type slideFlags struct {
 	*pflag.FlagSet
-	settings slide.Settings
-	residual int
-	wanted   bool // send has --slide
+	settings   slide.Settings
+	residual   int
+	wanted     bool // send has --slide
+	deidentify bool
+	exclude    []string
 }
 
 func newSlideFlags() *slideFlags {
@@ -76,12 +78,14 @@ func (f *slideFlags) resolve() (slide.Settings, error) {
 
 func (f *slideFlags) addToSend(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.wanted, "slide", false, "send slides and images as lossy pyramids, under other names")
+	flags.BoolVar(&f.deidentify, "deidentify", false, "leave out slides' labels, macro images and identifying fields, and any file that cannot be cleaned")
+	f.StringArrayVar(&f.exclude, "slide-exclude", nil, "send the images that match `GLOB` unchanged; may be repeated")
 	f.VisitAll(func(flag *pflag.Flag) { flag.Usage = "with --slide: " + flag.Usage })
 	flags.AddFlagSet(f.FlagSet)
 }
 
 func (f *slideFlags) apply(options *transfer.SendOptions) (err error) {
-	if f.wanted {
+	if options.Deidentify, options.SlideExclude = f.deidentify, f.exclude; f.wanted {
 		settings, err := f.resolve()
 		options.Slide = &settings
 		return err
@@ -92,6 +96,10 @@ func (f *slideFlags) apply(options *transfer.SendOptions) (err error) {
 		}
 	})
 	return err
+}
+
+func addTagsFlag(flags *pflag.FlagSet, path *string) {
+	flags.StringVar(path, "dicom-tags", "", "take patient, accession and container identifiers for DICOM output from the table in `FILE`, a row a slide")
 }
 
 func addBatchFlag(flags *pflag.FlagSet, size *int) {

@@ -25,7 +25,7 @@ func describeSlide(path string, info *slide.Info) string {
 	s := info.Settings
 	return fmt.Sprintf("%s: %d×%d pixels from %s, in %d families of %d-pixel tiles, at quality %d/%d/%d\n%s\nbeside the pixels: %s\n%s",
 		printable(path), info.Width, info.Height, printable(info.Source), info.Families, s.Tile, s.BaseQuality, s.L1Quality, s.L0Quality,
-		info.Loss(), printable(cmp.Or(strings.Join(info.Kept, ", "), "nothing")), slide.Caution)
+		info.Loss(), printable(cmp.Or(strings.Join(info.Kept, ", "), "nothing")), info.Caution())
 }
 
 func (o *output) slideProgress() func(done, total int) {
@@ -37,7 +37,7 @@ func (o *output) slideProgress() func(done, total int) {
 
 func (o *output) slideSummary(path string, info *slide.Info) {
 	if o.emit(slideEvent{"slide", path, true, info}); o.quiet {
-		o.println(fmt.Sprintf("%s: %s; %s", printable(path), info.Loss(), slide.Caution))
+		o.println(fmt.Sprintf("%s: %s; %s", printable(path), info.Loss(), info.Caution()))
 		return
 	}
 	o.println(describeSlide(path, info))

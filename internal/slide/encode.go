@@ -23,14 +23,14 @@ import (
 // ErrEngine reports that the GPU which was asked for is missing, or has failed.
 var ErrEngine = pyramid.ErrEngine
 
-// An encoding takes families from a source to whoever wants each one's record, in order.
+// An encoding codes families of a source, and passes each one's record to take, in order.
 type encoding struct {
 	*Source
 	inspect func(family int, name string, m planar.Image) error
 	take    func(f *pyramid.Family, record []byte) error
 }
 
-func (e *encoding) step(w *worker, batch []int, inTurn func(func() error) error) error {
+func (e *encoding) step(w *worker, batch []int, inOrder func(func() error) error) error {
 	inputs, err := w.load(e.image, batch)
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func (e *encoding) step(w *worker, batch []int, inTurn func(func() error) error)
 	w.since = time.Now()
 	records := w.packer.Pack(e.header, families)
 	w.lap("pack")
-	return inTurn(func() (err error) {
+	return inOrder(func() (err error) {
 		for i := 0; i < len(families) && err == nil; i++ {
 			err = e.take(&families[i], records[i])
 		}
@@ -53,7 +53,7 @@ func (e *encoding) step(w *worker, batch []int, inTurn func(func() error) error)
 
 // run leaves in info how the work was done.
 func (e *encoding) run(ctx context.Context, families []int, options Options, info *Info) error {
-	c, err := newCrew(options, &e.header.Settings, len(families))
+	c, err := newWorkerPool(options, &e.header.Settings, len(families))
 	if err != nil {
 		return err
 	}
@@ -65,9 +65,15 @@ func (e *encoding) run(ctx context.Context, families []int, options Options, inf
 var onCPU = Options{Engine: accel.Options{Mode: accel.CPU}}
 
 // Sample codes a few families from all over the source. Its error says why the source is
-// better sent as it is: they do not decode, or it would not shrink.
+// better sent as it is: it is a class mask, they do not decode, or it would not shrink.
 func (s *Source) Sample(ctx context.Context) error {
 	const most = 16
+	if !s.IsDICOM() {
+		// Coding the sample names any damage.
+		if colours, _ := s.image.MaskColours(); colours > 0 {
+			return fmt.Errorf("with only %d colours it looks like a class mask, whose values must not change", colours)
+		}
+	}
 	var sample []int
 	for i, count := 0, min(most, len(s.families)); i < count; i++ {
 		sample = append(sample, s.families[(2*i+1)*len(s.families)/(2*count)])
@@ -81,7 +87,7 @@ func (s *Source) Sample(ctx context.Context) error {
 		return err
 	}
 	for _, family := range s.families {
-		present, _ := s.image.Survey(family)
+		present, _ := s.image.Measure(family)
 		all += bits.OnesCount16(present)
 	}
 	if estimate := len(s.header.Bytes()) + bytes*all/sampled; int64(estimate) >= s.header.SourceBytes {
@@ -137,7 +143,7 @@ func (s *Source) Encode(ctx context.Context, to io.Writer, options Options, extr
 	info := newInfo(s.header, w.Size, &tally)
 	info.GPU, info.Profile = run.GPU, run.Profile
 	if extras.Report != nil {
-		page.Summary = info.Loss() + ". Note that " + Caution + "."
+		page.Summary = info.Loss() + ". Note that " + info.Caution() + "."
 		if err := s.illustrate(ctx, page, extras.Report); err != nil {
 			return nil, err
 		}

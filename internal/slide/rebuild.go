@@ -16,12 +16,24 @@ import (
 	"github.com/warp/warp/internal/slide/tiff"
 )
 
+// Format resolves the format "same", in which DICOM stays DICOM and anything else becomes TIFF.
+func (b *Bundle) Format(asked string) string {
+	switch {
+	case asked != "same":
+		return asked
+	case b.IsDICOM():
+		return "dicom"
+	}
+	return "tiff"
+}
+
 // WriteTIFF rebuilds the slide as a pyramidal BigTIFF, in an empty file that it can also read.
 func (b *Bundle) WriteTIFF(ctx context.Context, file *os.File, options Options) (*Info, error) {
 	p, info, err := b.rebuild(ctx, file, tiff.HeaderSize, options)
 	if err != nil {
 		return nil, err
 	}
+	info.Kept = b.keptWithout(func(m *raster.Metadata) { m.Attributes = nil })
 	return info, tiff.Finish(p)
 }
 
@@ -32,13 +44,21 @@ func (b *Bundle) WriteDICOM(ctx context.Context, scratch *os.File, create func(n
 	if err != nil {
 		return nil, err
 	}
+	info.Kept = b.keptWithout(func(m *raster.Metadata) { m.Properties = nil })
 	return info, dicom.Write(ctx, p, append(b.reader.Identity(), byte(b.OutQuality)), create)
+}
+
+// keptWithout lists the metadata that is left once drop has taken what a format has no place for.
+func (b *Bundle) keptWithout(drop func(*raster.Metadata)) []string {
+	m := b.reader.Metadata
+	drop(&m)
+	return m.Kept()
 }
 
 // A rebuilding fills a pyramid: three levels from the bundle, then two at a time from the last.
 type rebuilding struct {
 	*Bundle
-	*crew
+	*workerPool
 	pyramid *raster.Pyramid
 	output  *output
 	tally   *pyramid.Tally
@@ -57,7 +77,7 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 		}
 	}
 	r := &rebuilding{Bundle: b, pyramid: raster.NewPyramid(b.reader.Grid, settings.DeliversRGB(), file, start), output: newOutput(file), tally: b.newTally()}
-	if r.crew, err = newCrew(options, &settings, len(families)); err != nil {
+	if r.workerPool, err = newWorkerPool(options, &settings, len(families)); err != nil {
 		return nil, nil, err
 	}
 	defer func() { r.finish(info) }()
@@ -80,7 +100,11 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 	} else {
 		info.Quality = nil
 	}
+	if settings.MaxFamilies > 0 {
+		r.pyramid.Loss += fmt.Sprintf("; PARTIAL: only the first %d families were coded, and the rest is blank", settings.MaxFamilies)
+	}
 	r.pyramid.Metadata, r.pyramid.Blank = b.reader.Metadata, blankTile(&settings)
+	r.pyramid.AddLossyStep(raster.MethodPyramid, 3*float64(r.tally.Pixels())/float64(b.size-int64(len(b.reader.Bytes()))))
 	return r.pyramid, info, nil
 }
 
@@ -92,7 +116,7 @@ func blankTile(settings *Settings) []byte {
 	return coder.Append(nil)
 }
 
-func (r *rebuilding) fromBundle(w *worker, batch []int, inTurn func(func() error) error) (err error) {
+func (r *rebuilding) fromBundle(w *worker, batch []int, inOrder func(func() error) error) (err error) {
 	families := make([]pyramid.Family, len(batch))
 	buffer := bundle.Buffer{Content: w.input[:0]}
 	for i, family := range batch {
@@ -105,14 +129,14 @@ func (r *rebuilding) fromBundle(w *worker, batch []int, inTurn func(func() error
 	if err != nil {
 		return err
 	}
-	return r.store(w, tiles, families, inTurn)
+	return r.store(w, tiles, families, inOrder)
 }
 
-// store writes outside its turn, so that batches write side by side.
-func (r *rebuilding) store(w *worker, tiles []raster.Tile, families []pyramid.Family, inTurn func(func() error) error) error {
+// store reserves space in order but writes out of order, so that batches write concurrently.
+func (r *rebuilding) store(w *worker, tiles []raster.Tile, families []pyramid.Family, inOrder func(func() error) error) error {
 	var offset int64
 	w.since = time.Now()
-	err := inTurn(func() error {
+	err := inOrder(func() error {
 		for i := range families {
 			r.tally.Add(&families[i])
 		}
@@ -131,7 +155,7 @@ func (r *rebuilding) reduce(ctx context.Context, level int) error {
 	if err != nil {
 		return err
 	}
-	return r.run(ctx, image.WithData(), loadSize(image), func(w *worker, batch []int, inTurn func(func() error) error) error {
+	return r.run(ctx, image.WithData(), loadSize(image), func(w *worker, batch []int, inOrder func(func() error) error) error {
 		inputs, err := w.load(image, batch)
 		if err != nil {
 			return err
@@ -143,6 +167,6 @@ func (r *rebuilding) reduce(ctx context.Context, level int) error {
 		for i := range tiles {
 			tiles[i].Level += level
 		}
-		return r.store(w, tiles, nil, inTurn)
+		return r.store(w, tiles, nil, inOrder)
 	})
 }

@@ -35,6 +35,10 @@ func DefaultSettings() Settings {
 	}
 }
 
+// LimitMemory, if set, is called when work on a slide begins, and what it returns when that ends.
+// The command sets Go's soft memory limit in it, which a library must leave alone.
+var LimitMemory func() (restore func())
+
 // Options say how the work is done. They never change its result.
 type Options struct {
 	Engine    accel.Options
@@ -53,14 +57,15 @@ type Extras struct {
 
 // Info describes a bundle, and the run that wrote or read it.
 type Info struct {
-	Source      string   `json:"source"` // its format
-	Width       int      `json:"width"`
-	Height      int      `json:"height"`
-	Families    int      `json:"families"` // with data
-	SourceBytes int64    `json:"source_bytes"`
-	BundleBytes int64    `json:"bundle_bytes"`
-	Kept        []string `json:"kept"` // what travels beside the pixels
-	Settings    Settings `json:"settings"`
+	Source       string   `json:"source"` // its format
+	Width        int      `json:"width"`
+	Height       int      `json:"height"`
+	Families     int      `json:"families"` // with data
+	SourceBytes  int64    `json:"source_bytes"`
+	BundleBytes  int64    `json:"bundle_bytes"`
+	Kept         []string `json:"kept"` // what travels beside the pixels
+	Deidentified bool     `json:"deidentified,omitempty"`
+	Settings     Settings `json:"settings"`
 	// Quality is nil for a slide rebuilt at another quality than was measured.
 	Quality *Quality `json:"quality"`
 	GPU     string   `json:"gpu,omitempty"` // the one that did all of the work
@@ -68,23 +73,20 @@ type Info struct {
 }
 
 func newInfo(h *bundle.Header, size int64, tally *pyramid.Tally) *Info {
-	info := &Info{
-		Source: h.Source, Width: h.Width, Height: h.Height, Families: tally.Families, Kept: []string{},
+	return &Info{
+		Source: h.Source, Width: h.Width, Height: h.Height, Families: tally.Families, Kept: h.Kept(), Deidentified: h.Deidentified,
 		SourceBytes: h.SourceBytes, BundleBytes: size, Settings: h.Settings, Quality: new(tally.Quality()),
 	}
-	for i, name := range []string{"ICC profile", "scanner's description", "DICOM attributes", "label", "overview"} {
-		if len(*h.Parts()[i]) > 0 {
-			info.Kept = append(info.Kept, name)
-		}
-	}
-	if h.Spacing[0] > 0 {
-		info.Kept = append(info.Kept, "pixel spacing")
-	}
-	return info
 }
 
 // Caution is what a user must be told along with the Loss.
-const Caution = "slide coding is lossy, so keep the original; labels and metadata travel too, and nothing is de-identified"
+func (i *Info) Caution() string {
+	const lossy = "slide coding is lossy, so keep the original; "
+	if i.Deidentified {
+		return lossy + "the label and identifying fields were left out, but not the file's name or any text in the tissue image"
+	}
+	return lossy + "without --deidentify, labels and identifying fields travel too"
+}
 
 // Loss states the size and the quality in one line.
 func (i *Info) Loss() string {

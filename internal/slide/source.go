@@ -2,7 +2,6 @@ package slide
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -161,8 +160,8 @@ func (s *Source) unchanged() error {
 
 // Key stands for the source's content and the settings: two sources with one key give one bundle.
 func (s *Source) Key(ctx context.Context) (key [32]byte, err error) {
-	hasher, buffer := blake3.NewDeriveKey("warp slide bundle 1"), make([]byte, 1<<20)
-	_ = json.NewEncoder(hasher).Encode(s.header) // Check has ruled out what could fail
+	hasher, buffer := blake3.NewDeriveKey("warp slide bundle 2"), make([]byte, 1<<20)
+	_, _ = hasher.Write(s.header.Bytes())
 	for i, file := range s.files {
 		size := s.opened[i].Size()
 		fmt.Fprintln(hasher, size)

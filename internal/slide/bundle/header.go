@@ -38,10 +38,8 @@ type Header struct {
 
 // Check enforces the limits.
 func (h *Header) Check() error {
-	var plausible raster.Metadata
-	plausible.SetSpacing(h.Spacing[0], h.Spacing[1])
 	switch {
-	case h.Settings.L2Quality < 0 || h.Settings.Tile != h.Tile || h.SourceBytes < 0 || plausible.Spacing != h.Spacing,
+	case h.Settings.L2Quality < 0 || h.Settings.Tile != h.Tile || h.SourceBytes < 0 || !h.Plausible(),
 		!slices.Contains([]string{"DICOM", "SVS", "TIFF", "PNG", "JPEG"}, h.Source):
 		return errors.New("its description holds an impossible value")
 	case slices.ContainsFunc(h.Parts(), func(part *[]byte) bool { return len(*part) > raster.MaxMetadata }):

@@ -3,6 +3,7 @@ package dicom
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/warp/warp/internal/slide/raster"
 )
@@ -45,7 +46,7 @@ func (in *instance) fragment(offset int64) (length int64, startsJPEG bool, err e
 	case n >= itemHeader && t == sequenceDelimiter:
 		return -1, false, nil
 	case n >= itemHeader && t == item:
-		return int64(le.Uint32(head[4:])), string(head[itemHeader:]) == "\xff\xd8\xff", nil
+		return int64(le.Uint32(head[4:])), slices.Contains([]string{"\xff\xd8\xff", "\xff\x4f\xff"}, string(head[itemHeader:])), nil
 	}
 	return 0, false, errPixels
 }
@@ -73,7 +74,7 @@ func (in *instance) offsetTable(count int) (entries []uint32, first int64, err e
 }
 
 // encapsulated walks the fragments. A frame starts where the table says, or without one where
-// a JPEG does; an empty fragment is then a blank frame.
+// a JPEG or JPEG 2000 does; an empty fragment is then a blank frame.
 func (in *instance) encapsulated(count int) ([]frame, error) {
 	table, first, err := in.offsetTable(count)
 	if err != nil {

@@ -30,38 +30,45 @@ type instance struct {
 	length    uint32
 }
 
-// begin reads the elements before the tag end.
-func begin(file *io.SectionReader, end tag) (*instance, *parser) {
+// begin reads the elements before the tag end. It passes each frame's groups to visit, if that is set.
+func begin(file *io.SectionReader, end tag, visit func(dataset)) (*instance, *parser) {
 	p := newParser(file, preamble+int64(len(magic)))
 	in := &instance{file: file}
 	in.syntax = p.elements(false, 0, func() bool { return p.peek()>>16 == metaLength>>16 }).text(transferSyntax, 0)
 	if in.syntax == bigEndianSyntax || in.syntax == deflatedSyntax {
 		p.fail(in.unknownSyntax())
 	}
-	p.eachFrame = func(d dataset) {
+	place := func(d dataset) {
 		if position := d.first(planePosition); len(in.positions) == raster.MaxTiles {
 			p.fail(fmt.Errorf("it has more than %d frames", raster.MaxTiles))
 		} else if position != nil {
 			in.positions = append(in.positions, image.Pt(position.number(columnPosition, 0), position.number(rowPosition, 0)))
 		}
 	}
+	p.eachFrame = func(d dataset) {
+		if place(d); visit != nil {
+			visit(d)
+		}
+	}
 	in.dataset = p.elements(in.syntax == implicitSyntax, 0, func() bool { return p.offset < p.size && p.peek() < end })
 	if in.positions == nil && in.text(dimensionType, 0) == "TILED_SPARSE" { // a lone frame's may be shared
-		p.eachFrame(in.first(sharedGroups))
+		place(in.first(sharedGroups))
 	}
 	return in, p
 }
 
 // Series returns the UID of the series of slide images that a file belongs to, or nothing.
 func Series(file *io.SectionReader) string {
-	if in, _ := begin(file, seriesUID+1); in.text(sopClass, 0) == wholeSlideClass {
+	if in, _ := begin(file, seriesUID+1, nil); in.text(sopClass, 0) == wholeSlideClass {
 		return in.text(seriesUID, 0)
 	}
 	return ""
 }
 
-func readInstance(file *io.SectionReader) (*instance, error) {
-	in, p := begin(file, pixelData)
+func readInstance(file *io.SectionReader) (*instance, error) { return readInstanceWith(file, nil) }
+
+func readInstanceWith(file *io.SectionReader, visit func(frameGroups dataset)) (*instance, error) {
+	in, p := begin(file, pixelData, visit)
 	if class := in.text(sopClass, 0); class != wholeSlideClass && (class != "" || p.err == nil) {
 		return nil, errors.New("it is DICOM, but no whole-slide image")
 	}
@@ -84,12 +91,11 @@ func (in *instance) unknownSyntax() error {
 }
 
 func (in *instance) check() error {
-	const compressed = "1.2.840.10008.1.2.4."
 	colour, bits := in.text(photometric, 0), in.number(bitsAllocated, 0)
 	switch {
-	case strings.HasPrefix(in.syntax, compressed+"9"), strings.HasPrefix(in.syntax, compressed+"20"):
+	case strings.HasPrefix(in.syntax, compressedSyntax+"9"), strings.HasPrefix(in.syntax, compressedSyntax+"20"):
 		return errors.New("it is JPEG 2000, which warp does not decode")
-	case strings.HasPrefix(in.syntax, compressed+"8"):
+	case strings.HasPrefix(in.syntax, compressedSyntax+"8"):
 		return errors.New("it is JPEG-LS, which warp does not decode")
 	case in.syntax != jpegSyntax && !in.native():
 		return in.unknownSyntax()

@@ -2,11 +2,11 @@ package dicom
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/warp/warp/internal/slide/raster"
 )
@@ -31,6 +31,13 @@ type parser struct {
 
 func newParser(file *io.SectionReader, offset int64) *parser {
 	return &parser{in: bufio.NewReader(io.NewSectionReader(file, offset, file.Size())), offset: offset, size: file.Size()}
+}
+
+// parseAttributes reads what dataset.encode wrote.
+func parseAttributes(data []byte) (dataset, error) {
+	p := newParser(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), 0)
+	d := p.elements(false, 0, func() bool { return p.offset < p.size })
+	return d, p.err
 }
 
 func (p *parser) fail(err error) { p.err = cmp.Or(p.err, err) }
@@ -83,9 +90,13 @@ func (p *parser) elements(implicit bool, depth int, more func() bool) dataset {
 		if _, twice := d[t]; twice || t>>16 == item>>16 {
 			p.fail(errDamaged)
 		}
+		unstated := vr == "UN"
+		if unstated {
+			vr = t.vr()
+		}
 		switch {
-		case vr == "SQ", vr == "UN" && (length == undefinedLength || slices.Contains(sequences, t)):
-			d[t] = sequence(p.items(t, length, vr == "UN", depth+1)...)
+		case vr == "SQ", vr == "UN" && length == undefinedLength:
+			d[t] = sequence(p.items(t, length, unstated, depth+1)...)
 		case length == undefinedLength: // the fragments of an icon
 			for t, _, length := p.header(true); t == item && p.err == nil; t, _, length = p.header(true) {
 				p.read(int64(length))

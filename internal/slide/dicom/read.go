@@ -1,11 +1,12 @@
 package dicom
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
 	"io"
-	"maps"
+	"slices"
 
 	"github.com/warp/warp/internal/slide/raster"
 )
@@ -34,6 +35,11 @@ func (l *level) add(in *instance) (err error) {
 	if in.layout() != l.layout {
 		return errors.New("the files of one level disagree on its tiles")
 	}
+	// The parts of one image share their origin.
+	here, _ := in.position()
+	if first, _ := l.head.position(); here != first {
+		return errors.New("its series has a second region, in another place on the slide")
+	}
 	frames, err := in.frames()
 	if err != nil {
 		return err
@@ -45,7 +51,7 @@ func (l *level) add(in *instance) (err error) {
 			return err
 		}
 		if l.placed[piece] {
-			return errors.New("two frames lie in one place: it has several focal planes or scans")
+			return errors.New("two frames lie in one place: it has several focal planes, scans or regions")
 		}
 		l.placed[piece] = true
 		extent := raster.Extent{Offset: f.offset, File: uint16(len(l.Files) - 1), Fragmented: f.fragmented}
@@ -63,71 +69,99 @@ func (l *level) complete() error {
 	return nil
 }
 
-// Read takes the files of one series. Only the largest level, the label and the overview need
-// be decodable. It also returns the index of a file of that level.
+// A kind is a file's part in its series. The files of one level have the same.
+type kind struct {
+	name string
+	size image.Point
+}
+
+// Read takes the files of one series, and also returns the index of a file of the largest level.
+// Every other image must be a smaller copy, the label or the overview, since it would otherwise be lost.
 func Read(files []*io.SectionReader) (s *raster.Slide, main int, err error) {
 	// Headers may be large, so the first pass keeps none.
-	kinds, sizes, main := make([]string, len(files)), make([]image.Point, len(files)), -1
-	for i, file := range files {
+	groups, levels := map[kind][]*io.SectionReader{}, []kind{}
+	for _, file := range files {
 		in, err := readInstance(file)
 		if err != nil {
 			return nil, 0, err
 		}
-		kinds[i], sizes[i] = in.text(imageType, 2), in.size()
-		if kinds[i] == "VOLUME" && (main < 0 || sizes[i].X > sizes[main].X) {
-			main = i
+		k := kind{name: in.text(imageType, 2)}
+		if k.name == "VOLUME" {
+			k.size = in.size()
+		} else if k.name != "LABEL" && k.name != "OVERVIEW" && k.name != "THUMBNAIL" {
+			return nil, 0, fmt.Errorf("its series has a %.16q image, which would be lost", k.name)
+		}
+		if groups[k] = append(groups[k], file); k.name == "VOLUME" && len(groups[k]) == 1 {
+			levels = append(levels, k)
 		}
 	}
-	if main < 0 {
+	if len(levels) == 0 {
 		return nil, 0, errors.New("it holds no level of a slide, only such images as a label")
 	}
-	s = &raster.Slide{Format: "DICOM"}
-	var base level
-	for i, file := range files {
-		if err := addFile(s, &base, file, kinds[i], sizes[i], sizes[main]); err != nil {
-			return nil, 0, err
+	slices.SortStableFunc(levels, func(a, b kind) int { return b.size.X - a.size.X })
+	base, err := readLevel(groups[levels[0]])
+	if err != nil {
+		return nil, 0, err
+	}
+	above := base.Raster
+	for _, k := range levels[1:] {
+		if above, err = checkLevel(groups[k], k.size, above); err != nil {
+			return nil, 0, fmt.Errorf("the image of %d×%d pixels in its series: %w", k.size.X, k.size.Y, err)
 		}
 	}
-	s.Image = base.Raster
-	describe(&s.Metadata, base.head)
-	return s, main, base.complete()
+	s = &raster.Slide{Format: "DICOM", Image: base.Raster}
+	if err := cmp.Or(readExtra(&s.Label, "label", groups[kind{name: "LABEL"}], base.head),
+		readExtra(&s.Overview, "overview", groups[kind{name: "OVERVIEW"}], base.head)); err != nil {
+		return nil, 0, err
+	}
+	describe(&s.Metadata, base)
+	return s, slices.Index(files, groups[levels[0]][0]), nil
 }
 
-func addFile(s *raster.Slide, base *level, file *io.SectionReader, kind string, size, largest image.Point) error {
-	var extra level
-	into := &extra
-	switch {
-	case kind == "VOLUME" && size == largest:
-		into = base
-	case kind == "VOLUME" && raster.SameShape(largest, size), kind == "THUMBNAIL":
-		return nil
-	case kind != "LABEL" && kind != "OVERVIEW":
-		return fmt.Errorf("its series has a %.16q image that is no smaller copy of the slide, and would be lost", kind)
+func readLevel(files []*io.SectionReader) (*level, error) {
+	l := new(level)
+	for _, file := range files {
+		in, err := readInstance(file)
+		if err == nil {
+			err = l.add(in)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	in, err := readInstance(file)
+	return l, l.complete()
+}
+
+// checkLevel fails unless files hold a smaller copy of above. It returns what to compare the next with.
+func checkLevel(files []*io.SectionReader, size image.Point, above *raster.Raster) (*raster.Raster, error) {
+	if !raster.SameShape(above.Size(), size) {
+		return nil, raster.ErrSecondRegion
+	}
+	if in, err := readInstance(files[0]); err == nil && in.check() != nil && in.text(imageType, 3) == "RESAMPLED" {
+		return above, nil // it cannot be decoded, so its word must do
+	}
+	l, err := readLevel(files)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := into.add(in); err != nil || into == base {
-		return err
-	}
-	if err := extra.complete(); err != nil {
-		return err
-	}
-	if kind == "LABEL" {
-		return raster.SetExtra(&s.Label, "label", extra.Raster)
-	}
-	return raster.SetExtra(&s.Overview, "overview", extra.Raster)
+	return l.Raster, raster.CheckCopy(above, l.Raster)
 }
 
-func describe(m *raster.Metadata, head dataset) {
-	measures := head.first(sharedGroups).first(pixelMeasures)
-	m.SetSpacing(1000*measures.decimal(pixelSpacing, 1), 1000*measures.decimal(pixelSpacing, 0))
-	m.Profile = head.first(opticalPaths)[iccProfile].value
-	delete(head.first(opticalPaths), iccProfile)
-	maps.DeleteFunc(head, func(t tag, _ element) bool { return t.ofInstance() })
-	if thickness, ok := measures[sliceThickness]; ok {
-		head[sliceThickness] = thickness
+// readExtra also adds to head what only a label's header says.
+func readExtra(extra *[]byte, name string, files []*io.SectionReader, head dataset) error {
+	for _, file := range files {
+		l, err := readLevel([]*io.SectionReader{file})
+		if err != nil {
+			return fmt.Errorf("its %s: %w", name, err)
+		}
+		for _, t := range []tag{barcode, labelText} {
+			if len(l.head[t].value) > 0 {
+				head.fill(dataset{t: l.head[t]})
+			}
+		}
+		if err := raster.SetExtra(extra, name, l.Raster); err != nil {
+			return err
+		}
 	}
-	m.Attributes = head.encode(nil)
+	return nil
 }

@@ -1,7 +1,9 @@
 package dicom
 
 import (
+	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -22,7 +24,6 @@ var (
 )
 
 func code(value, scheme, meaning string) element {
-	const codeValue, codingScheme, codeMeaning = 0x00080100, 0x00080102, 0x00080104
 	return sequence(dataset{codeValue: text("SH", value), codingScheme: text("SH", scheme), codeMeaning: text("LO", meaning)})
 }
 
@@ -47,14 +48,13 @@ func scanTime(m *raster.Metadata) time.Time {
 	return unknownTime
 }
 
-// complete adds to a source's attributes those that every file must have.
-func (s *series) complete(source dataset) dataset {
-	scanned := scanTime(&s.Metadata)
-	d := maps.Clone(source).fill(dataset{
+// require adds what every file must say of patient, study, scanner and specimen. New UIDs derive from seed.
+func (d dataset) require(seed []byte, scanned time.Time) {
+	d.fill(dataset{
 		patientName: text("PN"), patientID: text("LO"), birthDate: text("DA"), patientSex: text("CS"),
-		studyUID: uid(s.seed, "study"), studyDate: text("DA"), studyTime: text("TM"), studyID: text("SH"),
+		studyUID: uid(seed, "study"), studyDate: text("DA"), studyTime: text("TM"), studyID: text("SH"),
 		accessionNumber: text("SH"), referringPhysician: text("PN"), seriesNumber: text("IS"),
-		frameOfReference: uid(s.seed, "frame of reference"), positionReference: text("LO", "SLIDE_CORNER"),
+		frameOfReference: uid(seed, "frame of reference"), positionReference: text("LO", "SLIDE_CORNER"),
 
 		manufacturer: text("LO", unknown), modelName: text("LO", unknown),
 		serialNumber: text("LO", unknown), softwareVersions: text("LO", unknown),
@@ -65,25 +65,74 @@ func (s *series) complete(source dataset) dataset {
 		specimens: sequence(dataset{}),
 
 		burnedInAnnotation: text("CS", "NO"), focusMethod: text("CS", "AUTO"), extendedDepth: text("CS", "NO"),
-		matrixOrigin:     sequence(dataset{xOffset: decimals(0), yOffset: decimals(0)}),
-		slideOrientation: decimals(0, -1, 0, -1, 0, 0),
-		sliceThickness:   decimals(nominalDepth / 1000.0), volumeDepth: single(nominalDepth),
 	})
 	for _, specimen := range d[specimens].items {
 		specimen.fill(dataset{
-			specimenID: text("LO", unknown), specimenUID: uid(s.seed, "specimen"),
+			specimenID: text("LO", unknown), specimenUID: uid(seed, "specimen"),
 			specimenIssuer: sequence(), specimenPreparation: sequence(),
 		})
 	}
+}
+
+// requireOfPath does the same for an optical path.
+func (d dataset) requireOfPath(colour bool) {
+	d.fill(dataset{opticalPathID: text("SH", "1"), illuminationType: code("111744", "DCM", "Brightfield illumination")})
+	if len(d[wavelength].value) == 0 {
+		d.fill(dataset{illuminationColour: code("414298005", "SCT", "Full Spectrum")})
+	}
+	if colour {
+		d.fill(dataset{iccProfile: {vr: "OB", value: sRGB()}})
+	}
+}
+
+// complete adds to a source's attributes the slide's metadata, and then what is still required.
+func (s *series) complete(source dataset) dataset {
+	d := maps.Clone(source)
+	d.require(s.seed, scanTime(&s.Metadata))
+	// Some scanners write 0 for a depth that they do not know, which the standard forbids.
+	if d.decimal(sliceThickness, 0) <= 0 {
+		d[sliceThickness] = decimals(nominalDepth / 1000.0)
+	}
+	if d.number(volumeDepth, 0) <= 0 { // a float has the sign of its bits
+		d[volumeDepth] = single(1000 * d.decimal(sliceThickness, 0))
+	}
+	s.place(d)
+	if s.Barcode != "" {
+		d.fill(dataset{barcode: text("LT", s.Barcode)})
+	}
+	if _, ok := d[barcode]; ok || len(d[labelText].value) > 0 { // each calls for the other
+		d.fill(dataset{barcode: text("LT"), labelText: text("UT")})
+	}
 	path := dataset{}
 	maps.Copy(path, source.first(opticalPaths))
-	path.fill(dataset{opticalPathID: text("SH", "1"), illuminationType: code("111744", "DCM", "Brightfield illumination")})
-	if len(path[wavelength].value) == 0 {
-		path.fill(dataset{illuminationColour: code("414298005", "SCT", "Full Spectrum")})
+	if path[iccProfile] = (element{vr: "OB", value: s.Profile}); s.Objective > 0 {
+		path.fill(dataset{objectivePower: decimals(s.Objective)})
 	}
-	path[iccProfile] = element{vr: "OB", value: s.Profile}
-	d[opticalPaths] = sequence(path.fill(dataset{iccProfile: {vr: "OB", value: sRGB()}}))
+	path.requireOfPath(true)
+	d[opticalPaths] = sequence(path)
 	return d
+}
+
+// place says where the image lies on the slide. The stand-in puts its far corner at the slide's origin.
+func (s *series) place(d dataset) {
+	at := raster.Position{Orientation: raster.LabelLeft}
+	if stated, _ := d.position(); stated.Orientation != [6]float64{} {
+		at.Orientation = stated.Orientation
+	}
+	width, height := float64(s.Width)*s.Spacing[0]/1000, float64(s.Height)*s.Spacing[1]/1000
+	for axis := range at.Origin {
+		at.Origin[axis] = math.Ceil(1000*(max(-width*at.Orientation[axis], 0)+max(-height*at.Orientation[3+axis], 0))) / 1000
+	}
+	if s.Position != nil {
+		at = *s.Position
+	}
+	d.fill(dataset{
+		matrixOrigin:     sequence(dataset{xOffset: decimals(at.Origin[0]), yOffset: decimals(at.Origin[1])}),
+		slideOrientation: decimals(at.Orientation[:]...),
+	})
+	if s.Stage != nil {
+		d.fill(dataset{imageComments: text("LT", fmt.Sprintf("Stage position: x %v, y %v micrometres", s.Stage[0], s.Stage[1]))})
+	}
 }
 
 // cite names in a level's header the instance that the slide was made from, if that was DICOM.

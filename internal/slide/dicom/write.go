@@ -54,8 +54,7 @@ func uid(seed []byte, purpose string) element {
 
 // describe starts from what a DICOM source said of patient, study and specimen.
 func (s *series) describe() error {
-	p := newParser(io.NewSectionReader(bytes.NewReader(s.Attributes), 0, int64(len(s.Attributes))), 0)
-	kept := p.elements(false, 0, func() bool { return p.offset < p.size })
+	kept, err := parseAttributes(s.Attributes)
 	maps.DeleteFunc(kept, func(t tag, _ element) bool { return t.ofInstance() })
 	s.source, s.common = kept, s.complete(kept)
 	maps.Copy(s.common, dataset{
@@ -64,10 +63,13 @@ func (s *series) describe() error {
 		dimensionOrganization: sequence(dataset{dimensionUID: uid(s.seed, "dimensions")}), dimensionType: text("CS", "TILED_FULL"),
 		samplesPerPixel: short(3), planarConfiguration: short(0), pixelRepresentation: short(0),
 		bitsAllocated: short(8), bitsStored: short(8), highBit: short(7),
-		lossyCompression: text("CS", "01"), lossyMethod: text("CS", "ISO_10918_1"),
+		lossyCompression: text("CS", "01"),
 		opticalPathCount: long(1), focalPlanes: long(1),
 	})
-	return p.err
+	if s.Deidentified {
+		maps.Copy(s.common, deidentified())
+	}
+	return err
 }
 
 func (s *series) header(kind, derived string, measures dataset) dataset {
@@ -125,12 +127,26 @@ func (s *series) locate(d dataset, r *raster.Raster) (basic []byte) {
 		basic, offsets, lengths = le.AppendUint32(basic, uint32(total)), le.AppendUint64(offsets, total), le.AppendUint64(lengths, length)
 		total += itemHeader + length
 	}
-	d[lossyRatio] = decimals(math.Round(300*float64(len(r.Pieces)*r.PieceWidth*r.PieceHeight)/float64(total)) / 100)
 	if total <= math.MaxUint32 {
 		return basic
 	}
 	d[extendedOffsets], d[extendedLengths] = element{vr: "OV", value: offsets}, element{vr: "OV", value: lengths}
 	return nil
+}
+
+// addHistory ends with the JPEG that r is in. The earlier steps are those of the tissue alone.
+func (s *series) addHistory(d dataset, r *raster.Raster) {
+	var m raster.Metadata
+	if d.text(imageType, 2) == "VOLUME" {
+		m.History = s.History
+	}
+	m.AddLossyStep(raster.MethodJPEG, r.Ratio())
+	var methods []string
+	var ratios []float64
+	for _, step := range m.History {
+		methods, ratios = append(methods, step.Method), append(ratios, step.Ratio)
+	}
+	d[lossyMethod], d[lossyRatio] = text("CS", methods...), decimals(ratios...)
 }
 
 // opening returns a file's bytes up to the value of its pixel data.
@@ -140,7 +156,11 @@ func opening(d dataset, syntax string, pixelLength uint32) []byte {
 		transferSyntax: text("UI", syntax), implementationClass: uid(nil, "warp"),
 	}
 	meta[metaLength] = long(len(meta.encode(nil)))
-	return appendHeader(d.encode(meta.encode(append(make([]byte, preamble), magic...))), pixelData, "OB", pixelLength)
+	vr := "OB"
+	if d.number(bitsAllocated, 0) > 8 && pixelLength != undefinedLength {
+		vr = "OW"
+	}
+	return appendHeader(d.encode(meta.encode(append(make([]byte, preamble), magic...))), pixelData, vr, pixelLength)
 }
 
 func (s *series) write(ctx context.Context, name string, d dataset, r *raster.Raster) error {
@@ -150,6 +170,7 @@ func (s *series) write(ctx context.Context, name string, d dataset, r *raster.Ra
 		matrixColumns: long(r.Width), matrixRows: long(r.Height), columns: short(r.PieceWidth), rows: short(r.PieceHeight),
 		numberOfFrames: text("IS", strconv.Itoa(len(r.Pieces))), photometric: text("CS", "YBR_FULL_422"),
 	})
+	s.addHistory(d, r)
 	if r.RGB {
 		d[photometric] = text("CS", "RGB")
 	}

@@ -39,18 +39,26 @@ func Read(file *io.SectionReader) (*raster.Slide, error) {
 	if model := config.ColorModel; model != color.RGBAModel && model != color.NRGBAModel && model != color.YCbCrModel {
 		return nil, errors.New("it is not 8-bit colour, but grey, indexed, 16-bit or CMYK")
 	}
+	s := &raster.Slide{Format: strings.ToUpper(format), Plain: true}
+	var turn orientation
+	if format == "png" {
+		turn, err = readChunks(head, &s.Metadata)
+	} else {
+		turn, err = readSegments(head, &s.Metadata)
+		s.AddLossyStep(raster.MethodJPEG, 3*float64(config.Width*config.Height)/float64(file.Size()))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if turn.transposes() {
+		config.Width, config.Height, s.Spacing = config.Height, config.Width, [2]float64{s.Spacing[1], s.Spacing[0]}
+	}
 	r, err := raster.New(config.Width, config.Height, config.Width, config.Height)
 	if err != nil {
 		return nil, err
 	}
-	r.Files, r.Cropped, r.Decode = []*io.SectionReader{file}, true, decode
-	s := &raster.Slide{Format: strings.ToUpper(format), Image: r, Plain: true}
-	if format == "png" {
-		err = readChunks(head[len(pngMagic):], &s.Metadata)
-	} else {
-		s.Profile, err = jpeg.Profile(head)
-	}
-	return s, errors.Join(err, r.Set(0, raster.Extent{}, uint64(file.Size())))
+	s.Image, r.Files, r.Cropped, r.Decode = r, []*io.SectionReader{file}, true, turn.decode
+	return s, r.Set(0, raster.Extent{}, uint64(file.Size()))
 }
 
 func decode(data []byte, into planar.Image) error {
@@ -76,27 +84,46 @@ func decode(data []byte, into planar.Image) error {
 	return nil
 }
 
-// readChunks takes the ICC profile and the pixel spacing of a PNG, which come before its pixels.
-func readChunks(data []byte, m *raster.Metadata) error {
-	const frame, metres = 12, 1 // a chunk's length, type and checksum
-	for len(data) >= frame && int64(binary.BigEndian.Uint32(data)) <= int64(len(data)-frame) {
-		kind, body := string(data[4:8]), data[8:][:binary.BigEndian.Uint32(data)]
+// readSegments takes what a JPEG's headers say.
+func readSegments(data []byte, m *raster.Metadata) (turn orientation, err error) {
+	for marker, body := range segments(data) {
+		if exif, ok := bytes.CutPrefix(body, []byte(exifName)); ok && marker == app1 {
+			turn = exifOrientation(exif)
+		} else if marker == app2 && bytes.HasPrefix(body, []byte("MPF\x00")) {
+			return 0, errors.New("it holds several pictures")
+		} else if marker == startOfScan {
+			break
+		}
+	}
+	m.Profile, err = jpeg.Profile(data)
+	return turn, err
+}
+
+// readChunks takes what a PNG says before its pixels.
+func readChunks(data []byte, m *raster.Metadata) (turn orientation, err error) {
+	const metres = 1
+	for kind, body := range chunks(data) {
 		switch {
 		case kind == "acTL":
-			return errors.New("it is an animation")
+			return 0, errors.New("it is an animation")
+		case kind == "eXIf":
+			turn = exifOrientation(body)
 		case kind == "pHYs" && len(body) == 9 && body[8] == metres:
-			m.SetSpacing(1e6/float64(binary.BigEndian.Uint32(body)), 1e6/float64(binary.BigEndian.Uint32(body[4:])))
+			m.SetResolution(1e6/float64(binary.BigEndian.Uint32(body)), 1e6/float64(binary.BigEndian.Uint32(body[4:])))
 		case kind == "iCCP":
-			_, packed, _ := bytes.Cut(body, []byte{0, 0})
-			profile, err := zlib.NewReader(bytes.NewReader(packed))
-			if err == nil {
-				m.Profile, err = io.ReadAll(io.LimitReader(profile, raster.MaxMetadata+1))
-			}
-			if err != nil {
-				return errors.New("its ICC profile is damaged")
+			if m.Profile, err = inflateProfile(body); err != nil {
+				return 0, errors.New("its ICC profile is damaged")
 			}
 		}
-		data = data[frame+len(body):]
 	}
-	return nil
+	return turn, nil
+}
+
+func inflateProfile(chunk []byte) ([]byte, error) {
+	_, packed, _ := bytes.Cut(chunk, []byte{0, 0})
+	profile, err := zlib.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(profile, raster.MaxMetadata+1))
 }

@@ -65,6 +65,9 @@ func (t *Tally) Add(f *Family) {
 	}
 }
 
+// Pixels counts those of the tiles so far.
+func (t *Tally) Pixels() int64 { return t.pixels }
+
 // Quality returns that of the families so far.
 func (t *Tally) Quality() Quality {
 	q := t.worst

@@ -31,8 +31,8 @@ func (r *Raster) Tiled(tile int) (*Tiled, error) {
 	return t, t.Check()
 }
 
-// Survey returns which tiles of a family have data, and the bytes of memory that Load takes for them.
-func (t *Tiled) Survey(family int) (present uint16, bytes int) {
+// Measure returns which tiles of a family have data, and the bytes of memory that Load takes for them.
+func (t *Tiled) Measure(family int) (present uint16, bytes int) {
 	for k := range FamilyTiles {
 		for piece := range t.raster.under(t.Bounds(family, k)) {
 			if present |= 1 << k; t.direct {
@@ -49,7 +49,7 @@ func (t *Tiled) Survey(family int) (present uint16, bytes int) {
 // WithData lists the families that are not wholly blank.
 func (t *Tiled) WithData() (families []int) {
 	for family := range t.Families() {
-		if present, _ := t.Survey(family); present != 0 {
+		if present, _ := t.Measure(family); present != 0 {
 			families = append(families, family)
 		}
 	}
@@ -59,7 +59,7 @@ func (t *Tiled) WithData() (families []int) {
 // Load reads a family. The JPEG tiles point into buffer, to which it appends.
 func (t *Tiled) Load(family int, buffer *[]byte) (f Family, err error) {
 	f.Number = family
-	f.Present, _ = t.Survey(family)
+	f.Present, _ = t.Measure(family)
 	for k := range f.Tiles {
 		if f.Present>>k&1 == 0 {
 			continue

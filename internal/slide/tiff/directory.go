@@ -1,10 +1,13 @@
-// Package tiff reads Aperio SVS, TIFF and BigTIFF, and writes pyramidal BigTIFF.
+// Package tiff reads TIFF and BigTIFF, with the descriptions of Aperio, Philips and OME, and writes
+// pyramidal BigTIFF.
 package tiff
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"slices"
 
@@ -32,16 +35,22 @@ const (
 	resolutionUnit   = 296
 	software         = 305
 	predictor        = 317
+	colourMap        = 320
 	tileWidth        = 322
 	tileLength       = 323
 	tileOffsets      = 324
 	tileByteCounts   = 325
+	subDirectories   = 330
+	extraSamples     = 338
 	sampleFormat     = 339
 	jpegTables       = 347
 	ycbcrWeights     = 529
 	ycbcrSubsampling = 530
+	ycbcrPositioning = 531
 	blackAndWhite    = 532
+	xmp              = 700
 	imageDepth       = 32997
+	tileDepth        = 32998
 	iccProfile       = 34675
 	dngVersion       = 50706
 	ndpiFormat       = 65420
@@ -54,10 +63,12 @@ const (
 	long      = 4
 	rational  = 5
 	undefined = 7
+	pointer   = 13
 	long8     = 16
+	pointer8  = 18
 )
 
-var typeSizes = map[uint16]uint64{1: 1, ascii: 1, short: 2, long: 4, rational: 8, undefined: 1, long8: 8}
+var typeSizes = map[uint16]uint64{1: 1, ascii: 1, short: 2, long: 4, rational: 8, undefined: 1, pointer: 4, long8: 8, pointer8: 8}
 
 // Values of the tags for compression and colour.
 const (
@@ -72,8 +83,11 @@ const (
 	ycbcr = 6
 
 	noUnit        = 1
+	perInch       = 2
 	perCentimetre = 3
 )
+
+var jpeg2000 = []int{33003, 33005, 34712}
 
 const maxDirectories, maxFields = 256, 1024
 
@@ -86,10 +100,9 @@ func Is(head []byte) bool {
 
 // A reader keeps its first error, and gives zeros from then on.
 type reader struct {
-	file  *io.SectionReader
-	order binary.ByteOrder
-	wide  uint64 // the bytes of an offset
-	err   error
+	file *io.SectionReader
+	layout
+	err error
 }
 
 func (r *reader) read(offset, size uint64) []byte {
@@ -120,14 +133,19 @@ func (r *reader) integer(data []byte) uint64 {
 	return 0
 }
 
+// A directory describes one image.
 type directory struct {
 	*reader
 	fields map[uint16][]byte // each from its type on
+	index  int               // among all of the file's
+	page   int               // in the main chain: its own place, or that of the image that it hangs from
+	sub    bool              // it hangs from another
 }
 
+// readDirectories lists each image of the main chain, followed by those that hang from it.
 func readDirectories(file *io.SectionReader) ([]directory, error) {
-	r := &reader{file: file, order: binary.LittleEndian, wide: 4}
-	head, countSize := r.read(0, 4), uint64(2)
+	r := &reader{file: file, layout: layout{binary.LittleEndian, 4, 2}}
+	head := r.read(0, 4)
 	if !Is(head) {
 		return nil, errDamaged
 	}
@@ -135,27 +153,53 @@ func readDirectories(file *io.SectionReader) ([]directory, error) {
 		r.order = binary.BigEndian
 	}
 	if r.order.Uint16(head[2:]) == '+' {
-		if r.wide, countSize = 8, 8; r.integer(r.read(4, 2)) != r.wide || r.integer(r.read(6, 2)) != 0 {
+		if r.wide, r.countSize = 8, 8; r.integer(r.read(4, 2)) != r.wide || r.integer(r.read(6, 2)) != 0 {
 			return nil, errDamaged
 		}
 	}
-	var all []directory
-	fieldSize := 4 + 2*r.wide
-	for next := r.integer(r.read(r.wide, r.wide)); next != 0; {
-		count := r.integer(r.read(next, countSize))
-		if len(all) == maxDirectories || count > maxFields {
-			return nil, fmt.Errorf("it has more than %d images or %d tags, or its header is damaged", maxDirectories, maxFields)
-		}
-		d := directory{r, map[uint16][]byte{}}
-		for field := range slices.Chunk(r.read(next+countSize, count*fieldSize), int(fieldSize)) {
-			d.fields[r.order.Uint16(field)] = field[2:]
-		}
-		all, next = append(all, d), r.integer(r.read(next+countSize+count*fieldSize, r.wide))
-	}
+	all := r.readChain(nil, r.integer(r.read(r.wide, r.wide)), directory{reader: r}, map[uint64]bool{})
 	if r.err == nil && len(all) == 0 {
 		r.err = errDamaged
 	}
 	return all, r.err
+}
+
+// readChain appends the directories from next on, each a copy of d. Writers both list and chain
+// those that hang from another, so it stops at one that it has seen.
+func (r *reader) readChain(all []directory, next uint64, d directory, seen map[uint64]bool) []directory {
+	fieldSize := 4 + 2*r.wide
+	for next != 0 && r.err == nil && (!d.sub || !seen[next]) {
+		count := r.integer(r.read(next, r.countSize))
+		if len(all) == maxDirectories || count > maxFields {
+			r.err = fmt.Errorf("it has more than %d images or %d tags, or its header is damaged", maxDirectories, maxFields)
+			break
+		}
+		seen[next], d.index, d.fields = true, len(all), map[uint16][]byte{}
+		for field := range slices.Chunk(r.read(next+r.countSize, count*fieldSize), int(fieldSize)) {
+			d.fields[r.order.Uint16(field)] = field[2:]
+		}
+		all = append(all, d)
+		for _, offset := range d.numbers(subDirectories, maxDirectories) {
+			all = r.readChain(all, offset, directory{reader: r, page: d.page, sub: true}, seen)
+		}
+		if next = r.integer(r.read(next+r.countSize+count*fieldSize, r.wide)); !d.sub {
+			d.page++
+		}
+	}
+	return all
+}
+
+func (d directory) size() image.Point {
+	return image.Pt(d.number(imageWidth, 0), d.number(imageLength, 0))
+}
+func (d directory) tiled() bool { return d.fields[tileWidth] != nil }
+
+// pieceTags are those of the tiles' offsets and sizes, or else of the strips'.
+func (d directory) pieceTags() (offsets, counts uint16) {
+	if d.tiled() {
+		return tileOffsets, tileByteCounts
+	}
+	return stripOffsets, stripByteCounts
 }
 
 // values returns a tag's bytes and the size of each value, or nothing if it is absent.
@@ -179,6 +223,8 @@ func (d directory) bytes(tag uint16) []byte {
 	data, _ := d.values(tag, raster.MaxMetadata)
 	return data
 }
+
+func (d directory) text(tag uint16) []byte { return bytes.TrimRight(d.bytes(tag), "\x00") }
 
 func (d directory) numbers(tag uint16, limit int) (numbers []uint64) {
 	data, size := d.values(tag, uint64(limit))

@@ -5,83 +5,88 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"image"
 	"io"
 	"math"
 	"regexp"
-	"strconv"
+	"slices"
 
 	"github.com/warp/warp/internal/slide/raster"
 )
 
-var (
-	extraName = regexp.MustCompile(`(?im)^(label|macro)\b`)
-	aperioMPP = regexp.MustCompile(`\|MPP = ([0-9.]+)`)
-)
-
-// Read takes the first image as the slide. Every other must be a smaller copy, the label or
+// Read takes the largest image as the slide. Every other must be a smaller copy, the label or
 // the overview, since it would otherwise be lost.
 func Read(file *io.SectionReader) (*raster.Slide, error) {
-	all, err := readDirectories(file)
+	c, err := readContents(file)
 	if err != nil {
 		return nil, err
 	}
-	first := all[0]
 	s := &raster.Slide{Format: "TIFF"}
-	if s.Image, err = first.raster(); err != nil {
-		return nil, cmp.Or(first.err, err)
+	if s.Image, err = c.main.raster(); err != nil {
+		return nil, cmp.Or(c.main.err, err)
 	}
 	s.Plain = s.Image.Cropped
-	first.describe(s)
-	for i, d := range all[1:] {
-		if err := d.addTo(s); err != nil {
-			return nil, fmt.Errorf("image %d of %d: %w", i+2, len(all), cmp.Or(d.err, err))
+	above := s.Image
+	for _, d := range c.withRole(tissue) {
+		if d.index == c.main.index {
+			continue
+		}
+		if above, err = c.checkLevel(d, above); err != nil {
+			return nil, c.fault(d, err)
 		}
 	}
-	return s, first.err
+	if err := cmp.Or(c.readExtra(&s.Label, label), c.readExtra(&s.Overview, overview)); err != nil {
+		return nil, err
+	}
+	if c.describe(&s.Metadata); c.aperio != nil {
+		s.Format = "SVS"
+	} else if c.philips != nil {
+		err = c.philips.describe(&s.Metadata)
+	}
+	if s.Image.Decode == nil && !bytes.Equal(c.main.text(software), []byte(writerName)) { // warp's history has this step
+		s.AddLossyStep(raster.MethodJPEG, s.Image.Ratio())
+	}
+	return s, cmp.Or(err, c.main.err)
 }
 
-func (d directory) describe(s *raster.Slide) {
-	s.Profile = d.bytes(iccProfile)
-	// Single images often claim the 72 or 300 dots an inch of a screen or a printer.
-	const coarsest = 50
-	micrometres := map[int]float64{2: 25400, perCentimetre: 10000}[d.number(resolutionUnit, 2)]
-	if x := micrometres / d.ratio(xResolution, 0, 0); x < coarsest {
-		s.SetSpacing(x, micrometres/d.ratio(yResolution, 0, 0))
-	}
-	text := bytes.TrimRight(d.bytes(description), "\x00")
-	if start := bytes.IndexByte(text, '|'); start >= 0 && bytes.HasPrefix(text, []byte("Aperio")) {
-		s.Format, s.Properties = "SVS", text[start:]
-		if match := aperioMPP.FindSubmatch(text); match != nil {
-			spacing, _ := strconv.ParseFloat(string(match[1]), 64)
-			s.SetSpacing(spacing, spacing)
+func (c *contents) readExtra(extra *[]byte, role string) error {
+	for _, d := range c.withRole(role) {
+		if d.sub { // a smaller copy of it
+			continue
+		}
+		r, err := d.raster()
+		if err == nil {
+			err = raster.SetExtra(extra, role, r)
+		}
+		if err != nil {
+			return c.fault(d, err)
 		}
 	}
+	return nil
 }
 
-func (d directory) addTo(s *raster.Slide) error {
-	const reduced, macro = 1, 9
-	width, height, kind := d.number(imageWidth, 0), d.number(imageLength, 0), d.number(subfileType, 0)
-	name := string(bytes.ToLower(extraName.Find(d.bytes(description))))
-	aperioStrips := s.Format == "SVS" && d.fields[tileWidth] == nil
-	extra := &s.Label
-	switch {
-	case name == "macro", name == "" && aperioStrips && kind == macro:
-		name, extra = "overview", &s.Overview
-	case name == "label", aperioStrips && kind == reduced:
-		name = "label"
-	case width >= s.Image.Width && height >= s.Image.Height:
-		return errors.New("it has several focal planes, channels or pages")
-	case raster.SameShape(image.Pt(s.Image.Width, s.Image.Height), image.Pt(width, height)):
-		return nil
-	default:
-		return errors.New("it is neither a smaller copy of the first, nor a label or an overview")
+var philipsLevel = regexp.MustCompile(`^level=([0-9]+) mag=([0-9.]+)`)
+
+// describe lets a vendor's description overrule the standard tags.
+func (c *contents) describe(m *raster.Metadata) {
+	d := c.main
+	m.Profile = d.bytes(iccProfile)
+	unit := map[int]float64{perInch: 25400, perCentimetre: 10000}[d.number(resolutionUnit, perInch)]
+	x, y := unit/d.ratio(xResolution, 0, 0), unit/d.ratio(yResolution, 0, 0)
+	if m.SetResolution(x, y); bytes.Equal(d.text(software), []byte(writerName)) {
+		m.SetSpacing(x, y)
 	}
-	r, err := d.raster()
-	if err != nil {
-		return err
+	if start := bytes.IndexByte(c.aperio, '|'); start >= 0 {
+		m.Properties = c.aperio[start:]
+		readProperties(m)
 	}
-	return raster.SetExtra(extra, name, r)
+	if c.ome != nil {
+		c.ome.describe(m, c.ome.image(d.page))
+	}
+	for i := 0; i < len(c.all) && c.philips != nil && m.Objective == 0; i++ {
+		if match := philipsLevel.FindSubmatch(c.all[i].text(description)); match != nil {
+			m.SetObjective(parseNumber(string(match[2])) * math.Exp2(parseNumber(string(match[1]))))
+		}
+	}
 }
 
 func (d directory) check() error {
@@ -89,7 +94,7 @@ func (d directory) check() error {
 	switch coding := d.number(compression, uncompressed); {
 	case d.fields[dngVersion] != nil || d.fields[ndpiFormat] != nil:
 		return errors.New("it is DNG or NDPI, which warp does not decode")
-	case coding == 33003 || coding == 33005 || coding == 34712:
+	case slices.Contains(jpeg2000, coding):
 		return errors.New("it is JPEG 2000, which warp does not decode")
 	case coding != jpegCoded && decompressors[coding] == nil:
 		return fmt.Errorf("it has TIFF compression %d, which warp does not decode", coding)
@@ -119,12 +124,11 @@ func (d directory) raster() (*raster.Raster, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	width, height, strips := d.number(imageWidth, 0), d.number(imageLength, 0), d.fields[tileWidth] == nil
+	width, height, strips := d.number(imageWidth, 0), d.number(imageLength, 0), !d.tiled()
 	pieceWidth, pieceHeight := d.number(tileWidth, 0), d.number(tileLength, 0)
-	var offsetsTag, countsTag uint16 = tileOffsets, tileByteCounts
+	offsetsTag, countsTag := d.pieceTags()
 	if strips {
 		pieceWidth, pieceHeight = width, min(d.number(rowsPerStrip, height), height)
-		offsetsTag, countsTag = stripOffsets, stripByteCounts
 	}
 	r, err := raster.New(width, height, pieceWidth, pieceHeight)
 	if err != nil {

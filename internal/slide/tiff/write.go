@@ -1,11 +1,9 @@
 package tiff
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -19,30 +17,22 @@ const HeaderSize = 16
 // OpenSlide finds a label, an overview and the spacing only where a description begins so.
 const vendor = "Aperio layout, written by warp\n"
 
+const writerName = "warp"
+
+// Values of the tag subfileType in Aperio's layout, whose levels are not flagged as reduced.
+const aperioTissue, aperioLabel, aperioMacro = 0, 1, 9
+
 var le = binary.LittleEndian
 
-type field struct {
-	kind uint16
-	data []byte
-}
-
-func integers(kind uint16, values ...int) field {
-	f := field{kind: kind}
-	for _, v := range values {
-		f.data = le.AppendUint64(f.data, uint64(v))[:len(f.data)+int(typeSizes[kind])]
-	}
-	return f
-}
-
-func text(s string) field { return field{ascii, append([]byte(s), 0)} }
+func integers(kind uint16, values ...int) field { return bigTIFF.integers(kind, values...) }
 
 // fractions takes numerators and denominators in turn.
 func fractions(terms ...int) field { return field{rational, integers(long, terms...).data} }
 
 // resolution takes micrometres a pixel.
 func resolution(spacing float64) field {
-	const denominator = 100
-	return fractions(max(int(math.Round(1e4*denominator/spacing)), 1), denominator)
+	denominator := int(min(math.Ceil(spacing*1e4), 1e9))
+	return fractions(int(math.Round(1e4*float64(denominator)/spacing)), denominator)
 }
 
 type writer struct {
@@ -69,12 +59,24 @@ func Finish(p *raster.Pyramid) error {
 	w := &writer{Pyramid: p, link: 8}
 	w.writeAt([]byte("II+\x00\x08\x00\x00\x00"), 0)
 	blank := raster.Extent{Offset: int64(w.add(p.Blank)), Length: uint32(len(p.Blank))}
-	for n := range p.Levels {
+	w.directory(w.level(0, blank))
+	w.thumbnail()
+	for n := 1; n < len(p.Levels); n++ {
 		w.directory(w.level(n, blank))
 	}
-	w.extra("label", 1, p.Label)
-	w.extra("macro", 9, p.Overview)
+	w.extra("label", aperioLabel, p.Label)
+	w.extra("macro", aperioMacro, p.Overview)
 	return w.err
+}
+
+// thumbnail writes the second image, which readers of Aperio's layout never take for a level.
+func (w *writer) thumbnail() {
+	small := func(r *raster.Raster) bool { return max(r.Width, r.Height) <= raster.MaxTile }
+	if n := slices.IndexFunc(w.Levels[1:], small); n >= 0 {
+		data, err := w.Levels[1+n].JPEG()
+		w.err = cmp.Or(w.err, err)
+		w.extra("thumbnail", aperioTissue, data)
+	}
 }
 
 func imageFields(kind, width, height int, isRGB bool, about string) map[uint16]field {
@@ -82,7 +84,7 @@ func imageFields(kind, width, height int, isRGB bool, about string) map[uint16]f
 		subfileType: integers(long, kind), imageWidth: integers(long, width), imageLength: integers(long, height),
 		bitsPerSample: integers(short, 8, 8, 8), samplesPerPixel: integers(short, 3), planarConfig: integers(short, 1),
 		compression: integers(short, jpegCoded), photometric: integers(short, rgb),
-		description: text(vendor + about), software: text("warp"),
+		description: text(vendor + about), software: text(writerName),
 		xResolution: fractions(1, 1), yResolution: fractions(1, 1), resolutionUnit: integers(short, noUnit),
 	}
 	if !isRGB {
@@ -96,12 +98,11 @@ func (w *writer) level(n int, blank raster.Extent) map[uint16]field {
 	level := w.Levels[n]
 	about := fmt.Sprintf("%dx%d (%dx%d) %s", level.Width, level.Height, w.Tile, w.Tile, w.Loss)
 	if n == 0 {
-		about += string(bytes.ReplaceAll(w.Properties, []byte{0}, nil))
-		if w.Spacing[0] > 0 && !aperioMPP.MatchString(about) {
-			about += fmt.Sprintf("|MPP = %.6f", w.Spacing[0])
-		}
+		m := w.Metadata
+		m.AddLossyStep(raster.MethodJPEG, level.Ratio())
+		about += writeProperties(&m)
 	}
-	fields := imageFields(min(n, 1), level.Width, level.Height, w.RGB, about)
+	fields := imageFields(aperioTissue, level.Width, level.Height, w.RGB, about)
 	offsets, counts := make([]byte, 0, 8*len(level.Pieces)), make([]byte, 0, 4*len(level.Pieces))
 	for _, piece := range level.Pieces {
 		piece = cmp.Or(piece, blank)
@@ -134,16 +135,6 @@ func (w *writer) extra(name string, kind int, data []byte) {
 }
 
 func (w *writer) directory(fields map[uint16]field) {
-	table := le.AppendUint64(nil, uint64(len(fields)))
-	for _, tag := range slices.Sorted(maps.Keys(fields)) {
-		f := fields[tag]
-		var value [8]byte
-		if copy(value[:], f.data) < len(f.data) {
-			le.PutUint64(value[:], uint64(w.add(f.data)))
-		}
-		table = le.AppendUint16(le.AppendUint16(table, tag), f.kind)
-		table = append(le.AppendUint64(table, uint64(len(f.data))/typeSizes[f.kind]), value[:]...)
-	}
-	w.writeAt(integers(long8, w.add(le.AppendUint64(table, 0))).data, w.link)
+	w.writeAt(bigTIFF.offsets(w.add(bigTIFF.directory(fields, w.add))).data, w.link)
 	w.link = w.End - 8
 }

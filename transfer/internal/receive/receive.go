@@ -86,6 +86,9 @@ func (r *receiver) handle(m protocol.Message) error {
 		}
 	case *protocol.Offer:
 		return r.offers.take(m)
+	case *protocol.Uncoded:
+		r.session.Report.Uncoded(m.Path, m.Size, m.Reason)
+		return nil
 	case *protocol.Omit:
 		r.session.Record(session.Outcome{Path: m.Path, Status: protocol.Skipped, Reason: m.Reason})
 		return nil

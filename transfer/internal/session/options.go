@@ -45,6 +45,8 @@ type Options struct {
 	Transport  string `ssh:"Transport" default:"auto"` // auto, quic or tcp
 	Lanes      int    `ssh:"Lanes"`                    // how many connections carry frames
 	SlideBatch int    `ssh:"SlideBatch"`               // how many slide families a GPU codes at once
+	// DICOMTags is the path of a table on this host, with identifiers for slides that arrive as DICOM.
+	DICOMTags string `ssh:"-"`
 
 	// DryRun reports what a transfer would do, and writes nothing. A peer that has not set it too gets an error.
 	DryRun bool `ssh:"-"`
@@ -64,6 +66,8 @@ type Options struct {
 	Link func(Link) `ssh:"-"`
 	// SlideArrived states the loss of each slide. Its text may come from the peer.
 	SlideArrived func(Slide) `ssh:"-"`
+	// SlideUncoded comes for each image that travels without the slide coding that was asked for.
+	SlideUncoded func(path string, size int64, reason string) `ssh:"-"`
 	// Notice is something that the user may want to know, and no error.
 	Notice func(message string) `ssh:"-"`
 }
@@ -86,6 +90,10 @@ type SendOptions struct {
 	StreamName string    `ssh:"-"`
 	// Slide, if set, sends slides and images as lossy pyramids, under other names.
 	Slide *slide.Settings `ssh:"Slide"`
+	// SlideExclude are globs for the images that Slide is to spare.
+	SlideExclude []string `ssh:"SlideExclude"`
+	// Deidentify leaves out labels, macro images, identifying fields, and any file that cannot be cleaned.
+	Deidentify bool `ssh:"Deidentify"`
 	// To, as [USER@]HOST:DIR, starts the receiver through ssh. That gets the
 	// options in Far, and this end's Timeout and Transport.
 	To  string          `ssh:"-"`
@@ -101,7 +109,7 @@ type ReceiveOptions struct {
 	Overwrite bool `ssh:"Overwrite"`
 	// Atomic makes what arrives appear whole or not at all.
 	Atomic bool `ssh:"Atomic"`
-	// SlideFormat is what slides arrive as: tiff, dicom or bundle.
+	// SlideFormat is what slides arrive as: tiff, dicom, same (dicom only from dicom) or bundle.
 	SlideFormat string `ssh:"SlideFormat" default:"tiff"`
 	// Confirm, if set, decides whether to accept the top-level names offered.
 	// They come from the peer, and may hold any bytes.

@@ -58,6 +58,13 @@ func (r *Reporter) Notice(message string) { emit(r, r.options.Notice, message) }
 // Slide reports a slide that has arrived.
 func (r *Reporter) Slide(slide Slide) { emit(r, r.options.SlideArrived, slide) }
 
+// Uncoded reports an image that travels without slide coding.
+func (r *Reporter) Uncoded(path string, size int64, reason string) {
+	if callback := r.options.SlideUncoded; callback != nil {
+		emit(r, func(path string) { callback(path, size, reason) }, path)
+	}
+}
+
 // Phase reports progress that has no counts.
 func (r *Reporter) Phase(phase string) { emit(r, r.options.Progress, Progress{Phase: phase}) }
 

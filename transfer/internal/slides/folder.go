@@ -14,39 +14,40 @@ import (
 	"github.com/warp/warp/transfer/internal/source"
 )
 
-// A slideFolder is what the sender knows of the directory that an image lies in.
-type slideFolder struct {
+// A folder is what the sender knows of the directory that an image lies in.
+type folder struct {
 	path   string
-	series map[string]*slideGroup // by UID
-	taken  map[string]bool        // stems, in lower case, whose names another entry has
+	series map[string]*group        // by UID
+	taken  map[string]bool          // stems, in lower case, whose names another entry has
+	parts  map[string]*slide.Folder // by local path, of which the files that the user names may have several
 }
 
-// A slideGroup is the files of one slide.
-type slideGroup struct {
+// A group is the files of one slide.
+type group struct {
 	files   []*source.Entry
 	tried   bool
 	problem error
 }
 
 // has is false for a file that joined its series after the directory was read.
-func (g *slideGroup) has(file *source.Entry) bool {
+func (g *group) has(file *source.Entry) bool {
 	return slices.ContainsFunc(g.files, func(e *source.Entry) bool { return e.Name == file.Name })
 }
 
 var slideSuffixes = []string{tiffSuffix, dicomSuffix, bundleSuffix}
 
-func (w *walker) folderOf(file *source.Entry, siblings iter.Seq[*source.Entry]) *slideFolder {
+func (w *walker) folderOf(file *source.Entry, siblings iter.Seq[*source.Entry]) *folder {
 	for len(w.folders) <= file.Depth {
 		w.folders = append(w.folders, nil)
 	}
 	if f := w.folders[file.Depth]; f != nil && f.path == path.Dir(file.Path) {
 		return f
 	}
-	f := &slideFolder{path: path.Dir(file.Path), series: map[string]*slideGroup{}, taken: map[string]bool{}}
+	f := &folder{path: path.Dir(file.Path), series: map[string]*group{}, taken: map[string]bool{}, parts: map[string]*slide.Folder{}}
 	for sibling := range siblings {
 		if _, series := slide.Identify(sibling.File.Local()); series != "" {
 			if f.series[series] == nil {
-				f.series[series] = new(slideGroup)
+				f.series[series] = new(group)
 			}
 			f.series[series].files = append(f.series[series].files, sibling)
 		}
@@ -66,17 +67,25 @@ func (w *walker) namesBeside(file *source.Entry) (names []string) {
 	if file.Depth == 0 {
 		return w.tree.Names()
 	}
-	folder, _ := filepath.Split(file.File.Local())
-	entries, _ := os.ReadDir(folder) // the walk itself reports what cannot be read
+	entries, _ := os.ReadDir(filepath.Dir(file.File.Local())) // the walk itself reports what cannot be read
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
 	return names
 }
 
-// vacant fails if a slide is warp's own work, or would arrive under the name of another entry.
-func (f *slideFolder) vacant(name string) error {
-	switch stem := slideStem(name); {
+// checkWhole fails if a file is only a part of a slide.
+func (f *folder) checkWhole(file *source.Entry) error {
+	local := filepath.Dir(file.File.Local())
+	if f.parts[local] == nil {
+		f.parts[local] = slide.ReadFolder(local)
+	}
+	return f.parts[local].CheckWhole(filepath.Base(file.File.Local()))
+}
+
+// checkName fails if a slide is warp's own work, or would arrive under the name of another entry.
+func (f *folder) checkName(name string) error {
+	switch stem := slide.Stem(name); {
 	case strings.HasSuffix(strings.ToLower(name), tiffSuffix), strings.HasSuffix(strings.ToLower(f.path), dicomSuffix):
 		return errors.New("by its name it is a lossy copy already")
 	case f.taken[strings.ToLower(stem)]:
@@ -85,4 +94,4 @@ func (f *slideFolder) vacant(name string) error {
 	return nil
 }
 
-func (f *slideFolder) take(name string) { f.taken[strings.ToLower(slideStem(name))] = true }
+func (f *folder) take(name string) { f.taken[strings.ToLower(slide.Stem(name))] = true }

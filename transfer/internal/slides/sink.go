@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/zeebo/blake3"
@@ -23,19 +22,23 @@ import (
 // A Sink is the receive.SlideSink.
 type Sink struct {
 	options    *session.ReceiveOptions
-	suffix     string
+	tags       *slide.Tags
 	rebuilding sync.Mutex // one slide at a time, to bound the memory
 }
 
 // NewSink checks the slide format in options.
 func NewSink(options *session.ReceiveOptions) (*Sink, error) {
-	format := cmp.Or(strings.ToLower(strings.TrimSpace(options.SlideFormat)), "tiff")
-	suffix, ok := map[string]string{"tiff": tiffSuffix, "dicom": dicomSuffix, "bundle": bundleSuffix}[format]
-	if !ok {
-		return nil, failure.Usagef("unknown slide format %q: choose tiff, dicom or bundle", options.SlideFormat)
+	switch format := format(options); {
+	case format != "same" && suffixes[format] == "":
+		return nil, failure.Usagef("unknown slide format %q: choose tiff, dicom, same or bundle", options.SlideFormat)
+	case options.DICOMTags != "" && format != "dicom" && format != "same":
+		return nil, errTagsNeedDICOM
 	}
-	return &Sink{options: options, suffix: suffix}, nil
+	tags, err := slide.ReadTags(options.DICOMTags)
+	return &Sink{options: options, tags: tags}, failure.Usage(err)
 }
+
+var suffixes = map[string]string{"tiff": tiffSuffix, "dicom": dicomSuffix, "bundle": bundleSuffix}
 
 // Open starts or resumes the partial bundle of an offered slide.
 func (k *Sink) Open(s *session.Session, dir *store.Dir, entry uint64, offer *protocol.Offer) (receive.Bundle, int, error) {
@@ -80,7 +83,7 @@ func (s *incoming) Close()   { s.partial.Close() }
 func (s *incoming) Commit(path string) error {
 	s.sink.rebuilding.Lock()
 	defer s.sink.rebuilding.Unlock()
-	err := s.rebuild()
+	err := s.rebuild(path)
 	if s.session.Ctx.Err() == nil && !store.Fatal(err) && !errors.Is(err, store.ErrConflict) && !errors.Is(err, slide.ErrEngine) {
 		s.Discard()
 	}
@@ -96,7 +99,7 @@ func (s *incoming) Commit(path string) error {
 	return nil
 }
 
-func (s *incoming) rebuild() error {
+func (s *incoming) rebuild(path string) error {
 	if err := slide.Seal(s.partial.File); err != nil {
 		return err
 	}
@@ -104,9 +107,12 @@ func (s *incoming) rebuild() error {
 	if err != nil {
 		return err
 	}
-	suffix := s.sink.suffix
-	s.rebuilt.Name = slideStem(s.offer.Name) + suffix
+	suffix := suffixes[bundle.Format(format(s.sink.options))]
+	s.rebuilt.Name = slide.Stem(s.offer.Name) + suffix
 	if suffix == dicomSuffix {
+		if err := bundle.SetTags(s.sink.tags, path, s.session.Report.Notice); err != nil {
+			return err
+		}
 		return s.writeSeries(bundle)
 	}
 	d, err := s.draft(s.dir, s.rebuilt.Name)

@@ -6,15 +6,19 @@
 //  2. Sink.Open finds the families that a partial bundle has for that key.
 //  3. outgoing.Encode codes the rest. If it cannot, the slide is withdrawn and the original is offered instead.
 //  4. incoming.Commit verifies the bundle, rebuilds the slide, and says what it delivered.
+//
+// With Deidentify, a file that is not coded travels as a cleaned copy, or not at all.
 package slides
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"strings"
 
 	"github.com/warp/warp/internal/slide"
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/session"
 )
 
@@ -25,13 +29,24 @@ const (
 	bundleSuffix = ".wslide"
 )
 
-// slideStem drops a known extension. Any other stays, since DICOM files are often named by UID.
-func slideStem(name string) string {
-	switch extension := path.Ext(name); strings.ToLower(extension) {
-	case ".svs", ".tif", ".tiff", ".btf", ".dcm", ".dicom", ".png", ".jpg", ".jpeg":
-		return cmp.Or(strings.TrimSuffix(name, extension), name)
+var errTagsNeedDICOM = failure.Usagef("--dicom-tags needs --slide-format dicom or same")
+
+// format returns the clean form of what slides are to arrive as.
+func format(options *session.ReceiveOptions) string {
+	return cmp.Or(strings.ToLower(strings.TrimSpace(options.SlideFormat)), "tiff")
+}
+
+// reportUncoded tells both users of an image that travels as it is.
+func reportUncoded(s *session.Session, path string, g *group) {
+	m := &protocol.Uncoded{Path: path, Reason: g.problem.Error()}
+	for _, file := range g.files {
+		if info, err := os.Stat(file.File.Local()); err == nil {
+			m.Size += info.Size()
+		}
 	}
-	return name
+	if s.Report.Uncoded(m.Path, m.Size, m.Reason); s.Link.Has(protocol.Slides2) {
+		s.Link.Send(m)
+	}
 }
 
 // record reports what was made of the source at sourcePath.

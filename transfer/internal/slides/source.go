@@ -1,15 +1,15 @@
 package slides
 
 import (
-	"bufio"
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
+	"path"
+	"path/filepath"
+	"slices"
 
+	"github.com/warp/warp/internal/filter"
 	"github.com/warp/warp/internal/slide"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/failure"
@@ -19,16 +19,45 @@ import (
 )
 
 // A Source is the send.SlideSource.
-type Source struct{ options *session.SendOptions }
+type Source struct {
+	options  *session.SendOptions
+	excluded *filter.Filter
+	tags     *slide.Tags
+}
 
-// NewSource checks the slide settings in options.
-func NewSource(options *session.SendOptions) (*Source, error) {
-	return &Source{options}, failure.Usage(options.Slide.Check())
+// NewSource checks the options for slides. It returns nil if they leave every file as it is.
+func NewSource(paths []string, options *session.SendOptions) (send.SlideSource, error) {
+	switch {
+	case options.Slide == nil && (options.SlideExclude != nil || options.DICOMTags != ""):
+		return nil, failure.Usagef("--slide-exclude and --dicom-tags tune --slide, which is not given")
+	case options.Slide == nil && !options.Deidentify:
+		return nil, nil
+	case options.Deidentify && slices.Contains(paths, source.StreamPath):
+		return nil, failure.Usagef("a stream cannot be de-identified: save it as a file first")
+	case options.DICOMTags != "" && options.To != "" && (options.Far == nil || format(options.Far) == "tiff"):
+		return nil, errTagsNeedDICOM
+	case options.Slide != nil:
+		if err := options.Slide.Check(); err != nil {
+			return nil, failure.Usage(err)
+		}
+	}
+	var roots []filter.Root
+	for _, local := range paths {
+		whole, _ := filepath.Abs(local)
+		roots = append(roots, filter.Root{Path: local, Name: filepath.Base(whole)})
+	}
+	s := &Source{options: options}
+	var err error
+	if s.excluded, err = filter.New(filter.Rules{Exclude: options.SlideExclude}, roots); err != nil {
+		return nil, failure.Usage(err)
+	}
+	s.tags, err = slide.ReadTags(options.DICOMTags)
+	return s, failure.Usage(err)
 }
 
 // Walk yields the tree's entries, with a slide in the place of each image that can be coded.
 func (s *Source) Walk(session *session.Session, tree *source.Tree) iter.Seq2[*source.Entry, send.Slide] {
-	w := &walker{session: session, options: s.options, tree: tree}
+	w := &walker{Source: s, session: session, tree: tree}
 	return func(yield func(*source.Entry, send.Slide) bool) {
 		for entry := range tree.WalkWith(w.substitute) {
 			var coded send.Slide
@@ -39,62 +68,87 @@ func (s *Source) Walk(session *session.Session, tree *source.Tree) iter.Seq2[*so
 				return
 			}
 		}
+		for _, notice := range s.excluded.Notices() {
+			session.Report.Notice("--slide-exclude: " + notice)
+		}
 	}
 }
 
 // A walker is the state of one walk.
 type walker struct {
+	*Source
 	session *session.Session
-	options *session.SendOptions
 	tree    *source.Tree
-	folders []*slideFolder // by depth
-	current *outgoing      // the slide that is being offered
+	folders []*folder // by depth
+	current *outgoing // the slide that is being offered
 }
 
+// substitute reports whether it has dealt with a file: coded it, or de-identified it.
 func (w *walker) substitute(file *source.Entry, siblings iter.Seq[*source.Entry], offer func(*source.Entry)) bool {
 	isImage, series := slide.Identify(file.File.Local())
-	if !isImage {
+	if !isImage && !w.options.Deidentify {
 		return false
 	}
 	folder := w.folderOf(file, siblings)
-	group := folder.series[series]
-	if group == nil {
-		group = &slideGroup{files: []*source.Entry{file}}
+	if w.options.Deidentify && isImage && slide.NamedAsLabel(file.Name) {
+		w.skip(file, errors.New("by its name it is a label or a macro image"))
+		return true
 	}
-	if !group.tried {
-		group.tried, group.problem = true, w.send(group.files, folder, offer)
+	if isImage && w.options.Slide != nil && w.code(file, folder, series, offer) {
+		return true
 	}
-	if group.problem != nil && w.session.Ctx.Err() == nil {
-		w.session.Report.Notice(fmt.Sprintf("%s travels unchanged: %v", file.Path, group.problem))
+	if w.options.Deidentify {
+		w.deidentify(file, folder, offer)
 	}
-	return group.problem == nil && group.has(file)
+	return w.options.Deidentify
 }
 
-// send returns why the files are to travel unchanged, or nil.
-func (w *walker) send(files []*source.Entry, folder *slideFolder, offer func(*source.Entry)) (err error) {
+// code reports whether the file has travelled as a slide, or as a part of one.
+func (w *walker) code(file *source.Entry, folder *folder, series string, offer func(*source.Entry)) bool {
+	g := folder.series[series]
+	if g == nil {
+		g = &group{files: []*source.Entry{file}}
+	}
+	first := !g.tried
+	if first {
+		g.tried, g.problem = true, w.send(g.files, folder, offer)
+	}
+	if g.problem != nil && w.session.Ctx.Err() == nil {
+		how := "unchanged"
+		if w.options.Deidentify {
+			how = "without lossy coding"
+		}
+		if w.session.Report.Notice(fmt.Sprintf("%s travels %s: %v", file.Path, how, g.problem)); first {
+			reportUncoded(w.session, file.Path, g)
+		}
+	}
+	return g.problem == nil && g.has(file)
+}
+
+// send returns why the files are to travel as they are, or nil.
+func (w *walker) send(files []*source.Entry, folder *folder, offer func(*source.Entry)) (err error) {
 	s := w.session
 	out := &outgoing{session: s, files: files, options: slide.Options{Engine: s.EngineOptions(), BatchSize: w.options.SlideBatch}}
-	if err := out.unchanged(); err != nil {
-		return err
-	}
 	paths := map[string]*source.Entry{}
 	var locals []string
 	for _, file := range files {
+		if err := cmp.Or(w.checkIncluded(file), folder.checkWhole(file)); err != nil {
+			return err
+		}
 		paths[file.File.Local()], locals = file, append(locals, file.File.Local())
+	}
+	if err := out.unchanged(); err != nil {
+		return err
 	}
 	if out.source, err = slide.Open(locals, *w.options.Slide); err != nil {
 		return err
 	}
 	defer out.source.Close()
 	entry := *paths[out.source.Path]
-	if err := folder.vacant(entry.Name); err != nil {
+	if err := folder.checkName(entry.Name); err != nil {
 		return err
 	}
-	s.Counts.Checks.Add(1)
-	if err = out.source.Sample(s.Ctx); err == nil {
-		entry.Slide, err = out.source.Key(s.Ctx)
-	}
-	if s.Counts.Checks.Add(-1); err != nil {
+	if entry.Slide, err = w.prepare(out.source, entry.Path); err != nil {
 		return err
 	}
 	folder.take(entry.Name)
@@ -104,64 +158,30 @@ func (w *walker) send(files []*source.Entry, folder *slideFolder, offer func(*so
 	return out.problem
 }
 
-// An outgoing slide is a send.Slide.
-type outgoing struct {
-	session *session.Session
-	source  *slide.Source
-	files   []*source.Entry
-	options slide.Options
-	problem error // why it was withdrawn
-}
-
-func (o *outgoing) unchanged() error {
-	for _, file := range o.files {
-		if err := file.File.Unchanged(); err != nil {
-			return err
+// checkIncluded fails if SlideExclude matches a file or a directory above it.
+func (w *walker) checkIncluded(file *source.Entry) error {
+	for at := file.Path; at != "."; at = path.Dir(at) {
+		if w.excluded.Excludes(at, at != file.Path) {
+			return errors.New("--slide-exclude spares it")
 		}
 	}
 	return nil
 }
 
-func (o *outgoing) Encode(ctx context.Context, to io.Writer, families int) error {
-	buffered := bufio.NewWriterSize(checkedWriter{to, o}, protocol.ChunkSize)
-	if err := o.source.Stream(ctx, buffered, families, o.options); err != nil {
-		return err
+// prepare settles what the slide's bundle will hold, and returns its key.
+func (w *walker) prepare(from *slide.Source, path string) (key protocol.Hash, err error) {
+	w.session.Counts.Checks.Add(1)
+	defer w.session.Counts.Checks.Add(-1)
+	if w.options.Deidentify {
+		if err := from.Deidentify(); err != nil {
+			return key, err
+		}
 	}
-	return cmp.Or(buffered.Flush(), o.unchanged())
-}
-
-func (o *outgoing) Withdraw(cause error) error {
-	if errors.Is(cause, slide.ErrEngine) {
-		return cause
+	if err := from.Sample(w.session.Ctx); err != nil {
+		return key, err
 	}
-	o.problem = cause
-	return nil
-}
-
-func (o *outgoing) Record(outcome session.Outcome, m *protocol.Rebuilt) error {
-	if !outcome.Status.Arrived() {
-		o.session.Record(outcome)
-		return nil
+	if err := from.SetTags(w.tags, path, w.session.Report.Notice); err != nil {
+		return key, err
 	}
-	var info slide.Info
-	if m == nil || json.Unmarshal([]byte(m.Info), &info) != nil || info.Quality == nil {
-		return failure.Violation("%q arrived, but not what became of it", outcome.Path)
-	}
-	info.Profile = nil
-	record(o.session, outcome.Path, m, &info)
-	return nil
-}
-
-// A checkedWriter fails if the source changed after it was hashed for the key, since the
-// receiver keeps what is written even if this end is killed.
-type checkedWriter struct {
-	to    io.Writer
-	slide *outgoing
-}
-
-func (w checkedWriter) Write(data []byte) (int, error) {
-	if err := w.slide.unchanged(); err != nil {
-		return 0, err
-	}
-	return w.to.Write(data)
+	return from.Key(w.session.Ctx)
 }

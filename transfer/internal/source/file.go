@@ -26,6 +26,7 @@ type File struct {
 	growing bool  // it may be appended to
 	skip    int64 // chunks that come before a sample
 
+	view   *io.SectionReader // what Transform has put in the place of the content
 	finder jpeghint.Finder
 
 	mu    sync.Mutex
@@ -69,6 +70,13 @@ func (f *File) ReadChunk(chunk int64, dst []byte) error {
 
 // ReadAt fills dst, which must lie within the file. With an error it returns 0.
 func (f *File) ReadAt(dst []byte, offset int64) (int, error) {
+	if f.view != nil {
+		return f.view.ReadAt(dst, offset)
+	}
+	return f.readStored(dst, offset)
+}
+
+func (f *File) readStored(dst []byte, offset int64) (int, error) {
 	file, err := f.open()
 	if err != nil {
 		return 0, err
@@ -103,7 +111,7 @@ func (f *File) ReadEmpty() error {
 
 // IsHole reports whether a chunk lies wholly in a hole.
 func (f *File) IsHole(chunk int64) (bool, error) {
-	if !f.stamp.Sparse {
+	if !f.stamp.Sparse || f.view != nil {
 		return false, nil
 	}
 	file, err := f.open()

@@ -10,6 +10,9 @@ import (
 // at the given offset in a frame. Like a read, it must come between Retain and Release.
 func (f *File) AppendHints(hints []jpegpack.Hint, chunk int64, data []byte, at int) []jpegpack.Hint {
 	c := jpeghint.Chunk{File: wholeFile{f}, Size: f.stamp.Size, Offset: (f.skip + chunk) * protocol.ChunkSize, Data: data}
+	if f.view != nil {
+		c.File, c.Size = f.view, f.view.Size()
+	}
 	return f.finder.Append(hints, c, at)
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -77,3 +78,18 @@ func (f *File) Unchanged() error {
 	}
 	return f.verify(file)
 }
+
+// Transform has every later read come from what change makes of the content, and returns its size.
+func (f *File) Transform(change func(*io.SectionReader) (*io.SectionReader, error)) (size int64, err error) {
+	f.Retain()
+	defer f.Release()
+	if f.view, err = change(io.NewSectionReader(stored{f}, 0, f.stamp.Size)); err != nil {
+		return 0, err
+	}
+	return f.view.Size(), nil
+}
+
+// stored reads a file as it is on disk.
+type stored struct{ file *File }
+
+func (s stored) ReadAt(dst []byte, offset int64) (int, error) { return s.file.readStored(dst, offset) }

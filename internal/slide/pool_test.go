@@ -11,7 +11,7 @@ func TestManyCoresReserveLittleMemory(t *testing.T) {
 	for _, tile := range []int{16, 64, 256, 1024} {
 		settings := DefaultSettings()
 		settings.Tile = tile
-		c, reserved := must(newCrew(onCPU, &settings, 1<<19)), 0
+		c, reserved := must(newWorkerPool(onCPU, &settings, 1<<19)), 0
 		for _, w := range c.workers {
 			reserved += cap(w.input) + w.out.Size()
 		}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/warp/warp/transfer"
+)
+
+// A slideBatch gathers a line for each slide and image of a transfer, to end with.
+type slideBatch struct{ lines []string }
+
+type uncodedEvent struct {
+	Event  string `json:"event"`
+	Path   string `json:"path"`
+	Size   int64  `json:"size"`
+	Reason string `json:"reason"`
+}
+
+// watchSlides sets the callbacks for slides, after Paired has been set.
+func (o *output) watchSlides(options *transfer.Options) *slideBatch {
+	b, paired := new(slideBatch), options.Paired
+	options.Paired = func() {
+		b.lines = nil // each pass reports every slide again
+		paired()
+	}
+	options.SlideArrived = func(s transfer.Slide) {
+		o.slideSummary(s.Path, s.Info)
+		b.lines = append(b.lines, fmt.Sprintf("coded\t%s as %s\t%.1f dB\t%s, from %s",
+			humanize.Bytes(uint64(s.SourceBytes)), humanize.Bytes(uint64(s.BundleBytes)), s.Quality.PSNR, printable(s.Path), printable(s.Source)))
+	}
+	options.SlideUncoded = func(path string, size int64, reason string) {
+		o.emit(uncodedEvent{"uncoded", path, size, reason})
+		b.lines = append(b.lines, fmt.Sprintf("not coded\t%s\t\t%s: %s", humanize.Bytes(uint64(size)), printable(path), printable(reason)))
+	}
+	return b
+}
+
+// print says nothing of a single slide, whose own summary is still in view.
+func (b *slideBatch) print(o *output) {
+	if len(b.lines) < 2 || o.quiet {
+		return
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, strings.Join(b.lines, "\n"))
+	table.Flush()
+	o.println(text.String())
+}
