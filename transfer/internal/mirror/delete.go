@@ -80,8 +80,8 @@ func (t *Target) Extras() (count int64) {
 	return count
 }
 
-// Remove deletes the extras from the tree at top, and reports each. The caller has seen the
-// whole transfer succeed.
+// Remove deletes the extras from the tree at top, reports each, and flushes the directories.
+// The caller has seen the whole transfer succeed.
 func (t *Target) Remove(ctx context.Context, top string, report func(protocol.Deletion)) error {
 	dirs := dirStack{top: top}
 	defer dirs.close()
@@ -99,5 +99,5 @@ func (t *Target) Remove(ctx context.Context, top string, report func(protocol.De
 			report(deletion)
 		}
 	}
-	return nil
+	return dirs.flush()
 }

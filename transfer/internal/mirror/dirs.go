@@ -2,10 +2,14 @@ package mirror
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strings"
 	"time"
+
+	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/store"
 )
 
 var errNotDirectory = errors.New("a directory above it has been replaced")
@@ -13,8 +17,9 @@ var errNotDirectory = errors.New("a directory above it has been replaced")
 // A dirStack removes and renames entries below top. It opens one directory at a time and follows
 // no link. Each directory that it changes gets its mode and time back.
 type dirStack struct {
-	top  string
-	dirs []changedDir
+	top     string
+	dirs    []changedDir
+	changed map[string]bool // the paths of directories that have lost a name, and are still there
 }
 
 type changedDir struct {
@@ -30,7 +35,26 @@ func (s *dirStack) remove(path string) error {
 	if err != nil {
 		return err
 	}
-	return root.Remove(name)
+	if err := root.Remove(name); err != nil {
+		return err
+	}
+	if s.changed == nil {
+		s.changed = map[string]bool{}
+	}
+	s.changed[dir] = true
+	delete(s.changed, path)
+	return nil
+}
+
+// flush makes the removals stable. Coming after them all, it costs a journal one commit.
+func (s *dirStack) flush() error {
+	s.close()
+	for path := range s.changed {
+		if err := store.FlushDir(local(s.top, path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("cannot flush %q to stable storage: %w", local(s.top, path), failure.Cause(err))
+		}
+	}
+	return nil
 }
 
 func (s *dirStack) rename(path, newName string) error {

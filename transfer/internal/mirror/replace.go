@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"syscall"
 
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/store"
@@ -67,7 +68,9 @@ func (t *Target) MakeWay(top string) {
 	dirs := dirStack{top: top}
 	defer dirs.close()
 	for path, name := range t.respelled {
-		_ = dirs.rename(path, name) // the old spelling leads to the same entry
+		// Package os would refuse, since a directory has the new name. If this fails, the old name serves.
+		dir, _ := split(path)
+		_ = syscall.Rename(local(top, path), local(top, join(dir, name)))
 	}
 	for path, o := range t.obstacles {
 		if o.conflict != nil {

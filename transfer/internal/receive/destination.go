@@ -67,6 +67,7 @@ func (d *destination) top() string { return filepath.Join(d.out, d.job.Sync.Name
 
 func (d *destination) openStore() (err error) {
 	options := store.Options{Overwrite: d.job.Options.Overwrite, DryRun: d.session.Counts.DryRun.Load(), Notify: d.session.Report.Notice}
+	options.Prefilled = d.stage != nil && d.stage.Resumes()
 	if d.comparer != nil {
 		options.Attributes = d.comparer.Attributes
 	}
@@ -86,7 +87,10 @@ func (d *destination) dir() *store.Dir {
 // plan decides what an entry needs, whose directory was not skipped.
 func (d *destination) plan(e *entry) (*store.Plan, error) {
 	if d.stage != nil && e.offer.Kind == protocol.File {
-		d.stage.Resume(d.stagedIn+e.path(), e.offer, d.job.Options.Overwrite)
+		if moved, replaced := d.stage.Resume(d.stagedIn+e.path(), e.offer, d.job.Options.Overwrite); moved {
+			e.existed, e.adjusted = replaced, true // as the user sees it, in the old tree
+			return e.parent.dir.Plan(e.offer)
+		}
 	}
 	if d.comparer != nil && d.comparer.HasObstacles() {
 		_, path, _ := strings.Cut(e.path(), "/")

@@ -135,7 +135,7 @@ func (c *comparer) finish(top string) error {
 	if len(batch.Entries) > 0 {
 		send()
 	}
-	if err != nil || c.DryRun || extras == 0 && !c.Unflushed() {
+	if err != nil || c.DryRun || !c.Unflushed() {
 		return err
 	}
 	if err := store.FlushVolume(top); err != nil {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/warp/warp/internal/wait"
-	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/stamp"
 	"github.com/warp/warp/transfer/internal/store"
@@ -32,7 +31,8 @@ const lockPatience = 30 * time.Second
 type Stage struct {
 	destination, dir string
 	lock             *os.File
-	earlier          *os.Root // nil if there is nothing to resume
+	root             *os.Root // of dir
+	resumes          bool     // earlierDir is there
 }
 
 func dirFor(destination string) string {
@@ -67,7 +67,11 @@ func (s *Stage) open(ctx context.Context) error {
 			return err
 		}
 	}
-	s.earlier, _ = os.OpenRoot(earlier) // without it, everything is sent again
+	if s.root, err = os.OpenRoot(s.dir); err != nil {
+		return err
+	}
+	_, err = os.Lstat(earlier)
+	s.resumes = err == nil
 	if err := os.Mkdir(fresh, 0o700); err != nil || old == nil {
 		return err
 	}
@@ -150,34 +154,6 @@ func (s *Stage) Path() string {
 	return filepath.Join(s.dir, newDir, filepath.Base(s.destination))
 }
 
-// Resume moves what an interrupted transfer has left of an offered file into the copy. The store
-// then checks it by content, as it does any old file. The path starts at the destination's own
-// name. Without overwrite, no file of the copy is replaced.
-func (s *Stage) Resume(path string, offer *protocol.Offer, overwrite bool) {
-	if s.earlier == nil {
-		return
-	}
-	stage, err := os.OpenRoot(s.dir)
-	if err != nil {
-		return
-	}
-	defer stage.Close()
-	// What does not move is sent again.
-	move := func(path string) { _ = stage.Rename(filepath.Join(earlierDir, path), filepath.Join(newDir, path)) }
-	path = filepath.FromSlash(path)
-	done, err := s.earlier.Lstat(path)
-	if err == nil && done.Mode().IsRegular() && done.Size() == offer.Size && done.ModTime().Equal(offer.ModTime) {
-		if present, err := stage.Lstat(filepath.Join(newDir, path)); err != nil || overwrite && present.Mode().IsRegular() {
-			move(path)
-		}
-	}
-	if offer.Size > protocol.ChunkSize {
-		partial, journal := store.StateNames(offer.Name)
-		move(filepath.Join(filepath.Dir(path), partial))
-		move(filepath.Join(filepath.Dir(path), journal))
-	}
-}
-
 // Commit puts the copy in the destination's place, on stable storage.
 func (s *Stage) Commit() error {
 	if _, err := os.Lstat(s.Path()); errors.Is(err, fs.ErrNotExist) { // nothing was offered
@@ -188,7 +164,7 @@ func (s *Stage) Commit() error {
 		err = s.swap()
 	}
 	if err == nil {
-		err = store.FlushVolume(s.dir)
+		err = store.FlushDir(filepath.Dir(s.destination))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot put the new tree in the place of %q: %w", s.destination, failure.Cause(err))
@@ -224,8 +200,8 @@ func (s *Stage) Remove() error {
 
 // Close leaves a stage that was not removed for the next transfer to resume from.
 func (s *Stage) Close() {
-	if s.earlier != nil {
-		s.earlier.Close()
+	if s.root != nil {
+		s.root.Close()
 	}
 	s.lock.Close()
 }

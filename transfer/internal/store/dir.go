@@ -55,7 +55,7 @@ func (p *Plan) Directory() (*Dir, error) {
 		return nil, err
 	}
 	d.names.add(name, root.info)
-	return d.store.newDir(root, p.offer, p.Action != Keep)
+	return d.store.newDir(root, p.offer, p.Action != Keep && !d.store.options.Prefilled)
 }
 
 func (p *Plan) makeDirectory() error {

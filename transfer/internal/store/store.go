@@ -27,6 +27,8 @@ type Options struct {
 	Notify    func(string) // gets warnings; may be nil
 
 	Attributes *attrs.Writer // sets owners and extended attributes; may be nil
+	// Prefilled says that the caller moves old files and their state even into directories that the store has made.
+	Prefilled bool
 }
 
 // A Store is the destination of one session.
