@@ -16,10 +16,11 @@ const (
 	Estimates   Features = 1 << 13 // the size of a job, before it is accepted
 	FailKinds   Features = 1 << 14 // the kind in a Fail
 	CleanCodes  Features = 1 << 15 // pairing ignores quotes and invisible characters around a code
+	Places      Features = 1 << 16 // the destination in an Accept
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = JPEGPacking | Syncs | DryRuns | FailKinds | CleanCodes | Shifts | Estimates | Slides2
+const KnownFeatures = Places | JPEGPacking | Syncs | DryRuns | FailKinds | CleanCodes | Shifts | Estimates | Slides2
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

@@ -95,16 +95,21 @@ func (m *Manifest) fields(w *wire) {
 
 // Accept answers Manifest and grants a window.
 type Accept struct {
-	Window int  // frames that may be unacknowledged
-	DryRun bool // nothing will be written, at the wish of either user
+	Window      int  // frames that may be unacknowledged
+	DryRun      bool // nothing will be written, at the wish of either user
+	Destination Place
 }
 
 func (m *Accept) fields(w *wire) {
 	if number(w, "window", &m.Window, MaxWindow); m.Window == 0 {
 		w.fail("empty window")
 	}
-	if w.optional(m.DryRun) {
+	placed := m.Destination != Place{}
+	if w.optional(m.DryRun || placed) {
 		w.flag(&m.DryRun)
+	}
+	if w.optional(placed) {
+		m.Destination.fields(w)
 	}
 }
 

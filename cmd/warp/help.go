@@ -29,7 +29,7 @@ Each has its own --help.
 // condition that its usage starts with, or else under the first heading.
 var flagGroups = []struct{ heading, names string }{
 	{"Flags", ""},
-	{"What to send", "as name exclude include exclude-from files-from follow-links base shard slide deidentify"},
+	{"What to send", "as name exclude include exclude-from files-from follow-links growing base shard slide deidentify"},
 	{"At the receiver", "out overwrite yes delete max-delete verify atomic owners xattrs chmod slide-format dicom-tags"},
 	{"Finding the peer", "to from hosts receivers listen connect relay interface timeout"},
 	{withSSH, "ssh ssh-only remote-warp remote-engine remote-device remote-base install"},

@@ -57,6 +57,7 @@ func sendCommand(out *output) *cobra.Command {
 func addSenderFlags(flags *pflag.FlagSet, options *transfer.SendOptions) {
 	addSelectionFlags(flags, options)
 	flags.BoolVar(&options.FollowLinks, "follow-links", false, "send what symbolic links point to")
+	flags.BoolVar(&options.Growing, "growing", false, "send a file that is being appended to, such as a log, as far as it stood")
 	flags.StringVar(&options.Codec, "codec", "auto", "the `CODEC`: auto, none, huffman, rans, lz4, zstd or jpeg")
 	flags.Func("limit", "send at most `RATE` on the wire: 50M, 50MiB, 400Mbit", func(text string) (err error) {
 		options.Limit, err = parseRate(text)

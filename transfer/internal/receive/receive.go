@@ -180,7 +180,11 @@ func (r *receiver) accept(names []string) error {
 	s.Go(r.finalizer.run)
 	s.Report.Accepted()
 	r.accepted.Store(true)
-	s.Link.Send(&protocol.Accept{Window: window, DryRun: s.Counts.DryRun.Load()})
+	accept := &protocol.Accept{Window: window, DryRun: s.Counts.DryRun.Load()}
+	if stored := r.destination.store; stored != nil && r.job.Sync == nil && s.Link.Has(protocol.Places) {
+		accept.Destination = stored.Place()
+	}
+	s.Link.Send(accept)
 	return nil
 }
 

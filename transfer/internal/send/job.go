@@ -29,6 +29,7 @@ type Job struct {
 func NewJob(paths []string, options *session.SendOptions) (*Job, error) {
 	tree, err := source.New(paths, source.Options{
 		StreamName: cmp.Or(options.StreamName, "stdin"), As: options.As, Rules: session.Rules(options), FollowLinks: options.FollowLinks,
+		Growing: options.Growing,
 	})
 	if err != nil {
 		return nil, failure.Usage(err)

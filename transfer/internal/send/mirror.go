@@ -31,7 +31,7 @@ func NewSyncJob(path, name string, options *session.SyncOptions, selection *filt
 		return nil, fmt.Errorf("cannot sync %q: %w", path, failure.Cause(err))
 	}
 	reader := &attrs.Reader{Options: attrs.Options{Owners: options.Owners, Xattrs: options.Xattrs}}
-	part := &source.Part{Path: resolved, Name: name, Filter: selection, FollowLinks: options.FollowLinks}
+	part := &source.Part{Path: resolved, Name: name, Filter: selection, FollowLinks: options.FollowLinks, Growing: options.Growing}
 	part.Describe = func(path string, info fs.FileInfo) (uint32, *protocol.Attributes, error) {
 		attributes, err := reader.Read(path, info)
 		return changes.Apply(source.ModeBits(info), info.IsDir()), attributes, err

@@ -100,6 +100,8 @@ func (s *sender) start(accept *protocol.Accept) error {
 	if session.Counts.DryRun.Store(dryRun); dryRun && s.job.Slides != nil {
 		return errDryRunSlides
 	}
+	job := *s.job
+	job.Tree, s.job = job.Tree.Into(accept.Destination), &job
 	session.Start = time.Now()
 	session.Report.Accepted()
 	s.outbox = lanes.NewOutbox(accept.Window, session.Link.RTT, options.Limit, session.Engine.Release, &session.Report.Wire)

@@ -79,6 +79,8 @@ type SendOptions struct {
 	Limit       int64    `ssh:"Limit"`                // the most wire bytes a second
 	Exclude     []string `ssh:"Exclude"`              // globs; one without a leading slash matches at any depth
 	FollowLinks bool     `ssh:"FollowLinks"`
+	// Growing sends a file that is being appended to as far as it stood when it was found.
+	Growing bool `ssh:"Growing"`
 	// Include makes exceptions to Exclude. Where Exclude is empty or holds "*", only what Include matches is sent.
 	Include []string `ssh:"Include"`
 	// Files, unless it is nil, are the only entries that are sent, by their paths below what is named.
