@@ -35,6 +35,8 @@ type Config struct {
 	Transports protocol.Transport
 	Lanes      int                  // 0 leaves the count open
 	Notify     func(message string) // tells the user of something that is no error
+	// Peers, if it is more than 1, is how many a Server expects.
+	Peers int
 	// Timeout, if it is shorter than the usual limit, is the silence after which a link is lost.
 	Timeout time.Duration
 	// Shortcuts is set, at both ends, where they meet through ssh or a relay.
@@ -92,6 +94,9 @@ func (c *Config) pair(conn net.Conn, initiator bool) (*Link, error) {
 	}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.lanes.init()
+	if c.Shortcuts == nil {
+		l.peerHost = hostOf(conn)
+	}
 	if transportOf(conn) == protocol.TCP {
 		l.Transports = protocol.TCP
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,6 +62,7 @@ type Link struct {
 	Path                string // how the peer was reached, for people
 
 	initiator bool // this end dialed to pair, whichever dials the lanes
+	peerHost  netip.Addr
 
 	secret  pairing.Secret
 	control net.Conn

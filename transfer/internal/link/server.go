@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/pairing"
 )
@@ -32,6 +31,7 @@ type Server struct {
 
 	mu      sync.Mutex
 	current *Link
+	links   []*Link // all, where there are several peers
 	pending []*context.CancelFunc
 }
 
@@ -106,10 +106,10 @@ func (s *Server) serve(path string, open func(context.Context) (net.Conn, error)
 }
 
 func (s *Server) addPending() (ctx context.Context, forget func()) {
-	ctx, cancel := context.WithTimeout(s.ctx, handshakeTimeout)
+	ctx, cancel := context.WithTimeout(s.pendingContext(), handshakeTimeout)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pending = append(s.pending, &cancel); len(s.pending) > maxPending {
+	if s.pending = append(s.pending, &cancel); len(s.pending) > maxPending+4*s.config.Peers {
 		(*s.pending[0])()
 		s.pending = s.pending[1:]
 	}
@@ -136,6 +136,8 @@ func (s *Server) greet(conn net.Conn, path string) (proceed func(), err error) {
 		return func() { s.adopt(l, path) }, err
 	case string(preamble) != joinPreamble:
 		return nil, errors.New("not a warp connection")
+	case s.config.Peers > 1:
+		return s.admitAnother(conn)
 	case l == nil:
 		return nil, pairing.Stranger().Admit(conn)
 	default:
@@ -161,16 +163,19 @@ func (s *Server) adopt(l *Link, path string) {
 	if s.config.goDirect(s.ctx, l) != nil {
 		return
 	}
-	l.start()
+	if l.start(); s.config.Peers > 1 {
+		s.adoptAnother(l)
+		return
+	}
 	if !s.replaceCurrent(l) {
-		refuse(l)
+		l.Refuse()
 		return
 	}
 	select {
 	case s.paired <- l:
 	case <-s.ctx.Done():
 		if old != nil && old.LastHeard().After(arrived) { // the first peer has finished meanwhile
-			refuse(l)
+			l.Refuse()
 		}
 		l.Close()
 	}
@@ -181,19 +186,8 @@ func (s *Server) adopt(l *Link, path string) {
 func (s *Server) replaceCurrent(l *Link) bool {
 	s.adopting.Lock()
 	defer s.adopting.Unlock()
-	start := time.Now()
-	for range wait.Attempts(s.ctx, retryPause, retryPause) {
-		old := s.currentLink()
-		if old == nil {
-			break
-		}
-		// What a dead peer sent last may still arrive for a moment.
-		if old.LastHeard().Sub(start) > suspectSilence/2+4*old.RTT || time.Since(start) > 2*suspectSilence {
-			return false
-		}
-		if old.silence() > suspectSilence {
-			old.Close()
-		}
+	if old := s.currentLink(); old != nil && !old.Dead(s.ctx, time.Now()) && s.ctx.Err() == nil {
+		return false
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -201,7 +195,8 @@ func (s *Server) replaceCurrent(l *Link) bool {
 	return true
 }
 
-func refuse(l *Link) {
+// Refuse tells the peer of a link that nobody reads that the code is in use, and closes the link.
+func (l *Link) Refuse() {
 	go func() { // CloseWith needs a reader
 		for err := error(nil); err == nil; {
 			_, err = l.Receive()

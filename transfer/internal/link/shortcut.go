@@ -66,6 +66,7 @@ func (c *Config) goDirect(ctx context.Context, l *Link) error {
 	})
 	if best != nil {
 		l.control.Close()
+		l.peerHost = hostOf(best.Conn)
 		l.control, l.Transports, l.RTT, l.Path, l.lanes.route = best.Conn, best.transports, best.rtt, best.path, best.route
 	}
 	if err != nil {

@@ -18,11 +18,15 @@ import (
 )
 
 // ByCode meets a peer that the user has given the same code, in the way that the options ask for.
-func ByCode(e *session.Endpoint) (link.Meeting, session.Ready, error) {
+func ByCode(e *session.Endpoint) (link.Meeting, session.Ready, error) { return ManyByCode(e, 1) }
+
+// ManyByCode is ByCode for any number of peers, if this end listens or uses a relay.
+func ManyByCode(e *session.Endpoint, peers int) (link.Meeting, session.Ready, error) {
 	config, err := Config(e, e.Options.Code)
 	if err != nil {
 		return nil, session.Ready{}, err
 	}
+	config.Peers = peers
 	o, ready := e.Options, session.Ready{Code: config.Code.String()}
 	switch {
 	case o.Listen != "" && o.Connect != "":

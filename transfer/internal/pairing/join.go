@@ -25,6 +25,13 @@ func newChallenge() (c challenge) {
 	return c
 }
 
+// label replaces the end of a challenge so that it names s to its holders, and still looks random to others.
+func (s *Secret) label(c challenge) challenge {
+	const random = 12
+	blake3.DeriveKey("warp 1 lane label", slices.Concat(s[:], c[:random]), c[random:])
+	return c
+}
+
 func (s *Secret) proof(prover string, dialer, listener challenge) (proof [32]byte) {
 	blake3.DeriveKey("warp 1 "+prover+" lane proof", slices.Concat(s[:], dialer[:], listener[:]), proof[:])
 	return proof
@@ -32,7 +39,7 @@ func (s *Secret) proof(prover string, dialer, listener challenge) (proof [32]byt
 
 // Join proves to the listener, and has it prove, that both hold s.
 func (s *Secret) Join(conn io.ReadWriter) error {
-	ours, theirs := newChallenge(), challenge{}
+	ours, theirs := s.label(newChallenge()), challenge{}
 	if _, err := conn.Write(ours[:]); err != nil {
 		return err
 	}
@@ -49,10 +56,17 @@ func (s *Secret) Join(conn io.ReadWriter) error {
 
 // Admit is the other half of Join.
 func (s *Secret) Admit(conn io.ReadWriter) error {
+	return AdmitAny(conn, func(func(*Secret) bool) *Secret { return s })
+}
+
+// AdmitAny is Admit for a listener with several pairings. find chooses the secret,
+// and can ask of each whether the dialer has named it.
+func AdmitAny(conn io.ReadWriter, find func(named func(*Secret) bool) *Secret) error {
 	ours, theirs := newChallenge(), challenge{}
 	if _, err := io.ReadFull(conn, theirs[:]); err != nil {
 		return err
 	}
+	s := find(func(s *Secret) bool { return s.label(theirs) == theirs })
 	proof := s.proof("listener", theirs, ours)
 	if _, err := conn.Write(slices.Concat(ours[:], proof[:])); err != nil {
 		return err
