@@ -1,0 +1,104 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// A copy is late after lateFactor times the median, and never before minLate.
+	lateFactor = 3
+	minLate    = 100 * time.Millisecond
+	// A receiver that uploads slowly is not asked again for this many times the median.
+	slowFactor = 100
+	// A copy shorter than this and four round trips leaves room for another.
+	shortCopy = 20 * time.Millisecond
+	// The sender repeats a frame that receivers have had this long, if it has nothing else to do.
+	overdue = 2 * time.Second
+
+	samples = 31
+)
+
+// timings are the medians of recent copies.
+type timings struct {
+	duration  time.Duration
+	size      int
+	durations []time.Duration
+	sizes     []int
+}
+
+func (t *timings) add(duration time.Duration, size int) {
+	t.duration, t.size = addSample(&t.durations, duration), addSample(&t.sizes, size)
+}
+
+// addSample returns the new median.
+func addSample[T int | time.Duration](recent *[]T, sample T) T {
+	*recent = append((*recent)[max(len(*recent)-samples+1, 0):], sample)
+	sorted := slices.Clone(*recent)
+	slices.Sort(sorted)
+	return sorted[(len(sorted)-1)/2]
+}
+
+func (s *Scheduler) timingsOf(r *running) *timings {
+	if r.from == s.sender {
+		return &s.seeding
+	}
+	return &s.forwarding
+}
+
+func (r *running) roundTrips() time.Duration { return 4 * max(r.from.rtt, r.to.rtt) }
+
+// expected returns how long a copy of the given size should take, or a very long time if none has been seen.
+func (t *timings) expected(size int) float64 {
+	if t.size == 0 {
+		return math.Inf(1)
+	}
+	return float64(t.duration) * max(1, float64(size)/float64(t.size))
+}
+
+func (s *Scheduler) isLate(r *running, now time.Time) bool {
+	// However slow the other receivers are, one is too slow if the sender would serve them all sooner.
+	allDirect := s.seeding.expected(r.frame.size) * float64(max(len(s.hosts), 4))
+	expected := min(s.timingsOf(r).expected(r.frame.size), allDirect)
+	return float64(now.Sub(r.start)-r.roundTrips()) > max(lateFactor*expected, float64(minLate))
+}
+
+// markLate counts each late copy against both its hosts. The one that is not at
+// fault finishes other copies in time, which clears its count.
+func (s *Scheduler) markLate(now time.Time) {
+	for _, r := range s.running {
+		if r.late || !s.isLate(r, now) {
+			continue
+		}
+		r.late = true
+		r.uncount()
+		knownSlow := r.to.slowToReceive()
+		if r.to.down.late++; r.from == s.sender {
+			continue
+		}
+		s.wait(r.frame, r.to) // a second source may be quicker
+		if knownSlow {
+			continue
+		}
+		if r.from.up.late++; r.from.up.late >= lateInARow {
+			r.from.up.extend(now, slowFactor*max(s.forwarding.duration, shortCopy))
+		}
+	}
+}
+
+// learn takes note of a copy that has arrived.
+func (s *Scheduler) learn(r *running, now time.Time) {
+	took, up, down := now.Sub(r.start), &r.from.up, &r.to.down
+	if !r.to.slowToReceive() {
+		s.timingsOf(r).add(took, r.frame.size)
+	}
+	if r.from != s.sender {
+		up.failed, down.failed, down.backoff = 0, 0, backoff{}
+	}
+	if !s.isLate(r, now) {
+		up.late, down.late, up.backoff = 0, 0, backoff{}
+	}
+	up.resize(took, shortCopy+r.roundTrips(), minUploads)
+	down.resize(took, shortCopy+r.roundTrips(), minDownloads)
+}
