@@ -50,12 +50,21 @@ type frame struct {
 func NewOutbox(window int, rtt time.Duration, limit int64, release func([]byte), sent *Tally) *Outbox {
 	o := &Outbox{window: window, rtt: rtt, release: release, sent: sent, unacked: map[uint64]*frame{}}
 	o.space.L, o.work.L = &o.mu, &o.mu
-	if limit > 0 {
-		// Slices this small keep every lane's receipts coming at any rate.
-		o.limiter = rate.NewLimiter(rate.Limit(limit), int(min(max(limit/64, 1), protocol.MaxFrameSize)))
-	}
+	o.limiter = NewLimiter(limit)
 	return o
 }
+
+// NewLimiter returns a limiter of the given bytes a second, or nil for 0.
+func NewLimiter(limit int64) *rate.Limiter {
+	if limit <= 0 {
+		return nil
+	}
+	// Slices this small keep every lane's receipts coming at any rate.
+	return rate.NewLimiter(rate.Limit(limit), int(min(max(limit/64, 1), protocol.MaxFrameSize)))
+}
+
+// SetLimiter replaces the outbox's own limit with one that others share. It comes before any Carry.
+func (o *Outbox) SetLimiter(limiter *rate.Limiter) { o.limiter = limiter }
 
 // Reserve waits until another frame may be sealed. Put or Cancel must follow.
 func (o *Outbox) Reserve() error {
