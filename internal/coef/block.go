@@ -40,12 +40,12 @@ type blockState struct {
 	component, extent   int
 	factors             *[diagonalCount]factors
 	own                 *summary
-	above, left         *summary   // noSummary at a region's edge
-	aroundA, aroundB    *summary   // the same, but one stands in for the other
-	before              *summary   // in the component before
-	values              *diagonals // of this block
-	first, second       *diagonals // of the first component, and of a later one before this
-	fromAbove, fromLeft int32      // these four are what the AC coefficients leave for DC
+	above, left         *summary // noSummary at a region's edge
+	aroundA, aroundB    *summary // the same, but one stands in for the other
+	before              *summary // in the component before
+	values              *values  // of this block
+	first, second       *values  // of the first component, and of a later one before this
+	fromAbove, fromLeft int32    // these four are what the AC coefficients leave for DC
 	near, far           int32
 }
 
@@ -62,6 +62,7 @@ func (m *model) block(s *blockState) {
 	if !m.acFast(s) {
 		m.ac(s)
 	}
+	s.own.extent, s.values.extent = int32(s.extent), int32(s.extent)
 	m.dc(s)
 }
 
@@ -81,7 +82,7 @@ func (m *model) extent(s *blockState) {
 			m.fitter.extent[s.component].add([]int32{16, around, smoothed, before}, 16*int32(s.extent), 256)
 		}
 	}
-	s.own.extent, s.own.smoothed = int32(s.extent), (32*int32(s.extent)+3*smoothed)>>3
+	s.own.smoothed = (32*int32(s.extent) + 3*smoothed) >> 3
 }
 
 // ac codes the diagonals from the extent down to 1. kernels_amd64.s is its twin.
@@ -90,7 +91,7 @@ func (m *model) ac(s *blockState) {
 		*s.block = Block{}
 	}
 	own := s.own
-	own.residuals, own.right, own.bottom, *s.values = diagonals{}, lanes{}, [len(own.bottom)]int32{}, diagonals{}
+	own.residuals, own.right, own.bottom, s.values.at = diagonals{}, lanes{}, [len(own.bottom)]int32{}, diagonals{}
 	columns, rows := s.above.bottom, s.left.right // the steps across the top and left edges
 	var last, beforeLast [10]int32                // the magnitudes on the two diagonals before
 	open := true                                  // the first diagonal has had only zeros so far
@@ -99,7 +100,7 @@ func (m *model) ac(s *blockState) {
 		var magnitudes [10]int32
 		for row, lastRow := rowsOf(d); row <= lastRow; row++ {
 			r, column := row&7, lastDiagonal-d+row
-			fromAbove, fromLeft, first, second := columns[column], rows[r], s.first[d][r], s.second[d][r]
+			fromAbove, fromLeft, first, second := columns[column], rows[r], s.first.at[d][r], s.second.at[d][r]
 			mean := f.mean[meanAbove][r]*fromAbove + f.mean[meanLeft][r]*fromLeft + f.mean[meanFirst][r]*first + f.mean[meanSecond][r]*second
 			mean = mean >> 10 * f.reciprocal[r] >> 14
 
@@ -131,7 +132,7 @@ func (m *model) ac(s *blockState) {
 
 			magnitudes[r] = min(16*abs(residual), maxMagnitude)
 			own.residuals[d][r] = (3*around + 2*magnitudes[r]) >> 3
-			s.values[d][r] = int32(*value) * f.step[r]
+			s.values.at[d][r] = int32(*value) * f.step[r]
 			// Odd frequencies have opposite signs at opposite edges.
 			toColumn, toRow := int32(*value)*f.toColumn[r], int32(*value)*f.toRow[r]
 			columns[column], own.bottom[column] = fromAbove-toColumn, own.bottom[column]+toColumn*int32(1-r&1*2)
@@ -159,7 +160,7 @@ func (m *model) dc(s *blockState) {
 		fromLeft = fromAbove
 	}
 	w, f, own := &m.weights[s.component], &s.factors[0], s.own
-	average, difference, first, second := (fromAbove+fromLeft)>>1, fromAbove-fromLeft, s.first[0][0], s.second[0][0]
+	average, difference, first, second := (fromAbove+fromLeft)>>1, fromAbove-fromLeft, s.first.at[0][0], s.second.at[0][0]
 	fromEdges := w.mean[0][meanAbove]*average + w.mean[0][meanLeft]*difference
 	mean := (fromEdges + w.mean[0][meanFirst]*first + w.mean[0][meanSecond]*second) >> 10 * f.reciprocal[0] >> 14
 
@@ -178,7 +179,7 @@ func (m *model) dc(s *blockState) {
 	own.residuals[0][0] = (3*around + 2*min(16*abs(residual), maxMagnitude)) >> 3
 	own.right[0] += value
 	own.bottom[lastDiagonal] += value
-	s.values[0][0] = value - fromEdges>>6
+	s.values.at[0][0] = value - fromEdges>>6
 }
 
 // code codes a coefficient as its difference from rounded, negated if flip is -1, and returns that.

@@ -15,7 +15,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
-	"slices"
 )
 
 const (
@@ -125,13 +124,13 @@ func mostComponents(images []Image) (count int) {
 	return count
 }
 
-// A Coder holds scratch memory: about 1 MB, and for Append up to 260 bytes a block.
+// A Coder holds scratch memory: about 2 MB, and for Append up to 260 bytes a block.
 // It is not for concurrent use. The zero value is ready.
 type Coder struct {
 	model  model
 	fitter fitter
 	tables tables
-	stream []byte
+	words  []uint32
 }
 
 // Append adds the images' coefficients to dst. The images share one model, and their shapes
@@ -156,10 +155,7 @@ func (c *Coder) Append(dst []byte, images []Image) []byte {
 
 	start := 0
 	for _, end := range ends {
-		size := maxStreamSize(end - start)
-		c.stream = slices.Grow(c.stream[:0], size)[:size]
-		stream := encodeStream(c.stream, m.symbols[start:end], &c.tables)
-		dst, start = append(binary.AppendUvarint(dst, uint64(len(stream)/wordSize)), stream...), end
+		dst, start = c.appendStream(dst, m.symbols[start:end]), end
 	}
 	return dst
 }

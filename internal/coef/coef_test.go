@@ -106,3 +106,28 @@ func TestAssemblyAgreesWithPlainGo(t *testing.T) {
 		}
 	}
 }
+
+func TestDataDoesNotDependOnEarlierCalls(t *testing.T) {
+	var used Coder
+	for seed := range uint64(20) {
+		images := randomImages(seed)
+		if !slices.Equal(roundTrip(t, &used, images), new(Coder).Append(nil, images)) {
+			t.Fatalf("seed %d: the data differs", seed)
+		}
+	}
+}
+
+// FuzzDecode also checks that the assembly refuses and accepts what plain Go does.
+func FuzzDecode(f *testing.F) {
+	var fast, plain Coder
+	plain.model.plain = true
+	images := []Image{randomImage(rand.New(rand.NewPCG(2, 0)), 3, 8, 40, [2]int{2, 2}, [2]int{1, 1}, [2]int{1, 1})}
+	f.Add(fast.Append(nil, images))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		a, b := shapes(images), shapes(images)
+		errFast, errPlain := fast.Decode(a, data), plain.Decode(b, data)
+		if (errFast == nil) != (errPlain == nil) || !slices.Equal(a[0].Blocks, b[0].Blocks) {
+			t.Fatalf("the blocks differ, or the errors: %v and %v", errFast, errPlain)
+		}
+	})
+}

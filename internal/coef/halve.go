@@ -9,8 +9,8 @@ type halver struct {
 // halve sets values from the blocks of the MCU at x, y. It takes their six lowest coefficients
 // to the lowest 4×4 of one block, or leaves zeros if the sampling is not 1 or 2 each way.
 func (h *halver) halve(values *diagonals, blocks []Block, shape *Component, x, y int) {
-	*values = diagonals{}
 	if shape.H > 2 || shape.V > 2 {
+		*values = diagonals{}
 		return
 	}
 	// rows[i][v] is frequency v down and 0 to 3 across, for the blocks in row i of the MCU.

@@ -22,8 +22,8 @@ func encodeAVX2(s *blockState, symbols *symbol) int
 //go:noescape
 func decodeAVX2(s *blockState, d *decoder)
 
-// maxBlockSize bounds the bytes of a stream that one block's AC coefficients take.
-const maxBlockSize = 66 * wordSize
+// maxBlockSize bounds what decodeAVX2 reads: in a malformed stream, two words for each coefficient.
+const maxBlockSize = 2 * len(Block{}) * wordSize
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 

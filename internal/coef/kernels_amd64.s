@@ -30,8 +30,16 @@
 #define CLEAR4(at, base) \
 	VMOVDQU LAST, (at)(base); VMOVDQU LAST, (at+32)(base); VMOVDQU LAST, (at+64)(base); VMOVDQU LAST, (at+96)(base)
 
-#define CLEAR_DIAGONALS(base) \
-	CLEAR4(32, base); CLEAR4(160, base); CLEAR4(288, base); VMOVDQU LAST, 416(base); VMOVDQU LAST, 448(base)
+// CLEAR_DIAGONALS clears all but DC. Memory whose last block reached diagonal 4 at most needs less.
+#define CLEAR_DIAGONALS(base, extent, skip) \
+	CLEAR4(32, base) \
+	CMPL    extent, $4 \
+	JLE     skip \
+	CLEAR4(160, base) \
+	CLEAR4(288, base) \
+	VMOVDQU LAST, 416(base) \
+	VMOVDQU LAST, 448(base) \
+skip:
 
 // START leaves the flags equal if the block has no AC coefficients.
 #define START \
@@ -45,10 +53,10 @@
 	MOVQ    blockState_left(STATE), AX \
 	VMOVDQU summary_right(AX), ROWS \
 	MOVQ    blockState_own(STATE), AX \
-	CLEAR_DIAGONALS(AX) \
+	CLEAR_DIAGONALS(AX, summary_extent(AX), residualsClear) \
 	VMOVDQU LAST, (summary_bottom+28)(AX) \
 	MOVQ    blockState_values(STATE), AX \
-	CLEAR_DIAGONALS(AX) \
+	CLEAR_DIAGONALS(AX, values_extent(AX), valuesClear) \
 	MOVQ    blockState_extent(STATE), AT \
 	IMUL3Q  $factors__size, AT, FACTORS \
 	ADDQ    blockState_factors(STATE), FACTORS \

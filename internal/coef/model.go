@@ -24,14 +24,19 @@ type model struct {
 
 // A component is the model's state for one component of a region.
 type component struct {
-	factors [diagonalCount]factors
-	// values is the latest block, dequantized, in 64ths. Its DC is less what its edges predicted.
-	values diagonals
-	rows   [MaxSampling + 1][]summary // the row of blocks above this row of MCUs, then its own
-	halver halver
+	factors        [diagonalCount]factors
+	values, halved values                     // of the latest block, and of the latest MCU if that has several
+	rows           [MaxSampling + 1][]summary // the row of blocks above this row of MCUs, then its own
+	halver         halver
 
 	shape    Component // what factors was made for
 	prepared bool
+}
+
+// values is a block, dequantized, in 64ths. Its DC is less what its neighbours predicted.
+type values struct {
+	at     diagonals
+	extent int32
 }
 
 // factors is all that is constant about one diagonal of a component's blocks.
@@ -57,12 +62,12 @@ type summary struct {
 const lastDiagonal = diagonalCount - 1
 
 var (
-	// edgeWeights is each frequency's share of the samples at a block's edge, in 64ths. It is
-	// 64√2 for a smooth image; the higher frequencies count for less, being mostly noise.
-	edgeWeights = [8]int32{64, 92, 88, 80, 66, 52, 36, 18}
+	// edgeWeights is each frequency's share of the samples along a block's edge, beside DC's, in
+	// 64ths: 64√2 × cos(kπ ÷ 16).
+	edgeWeights = [8]int32{64, 89, 84, 75, 64, 50, 35, 18}
 
 	noSummary summary
-	noValues  diagonals
+	noValues  values
 )
 
 // start begins a pass over some images with the present weights.
@@ -138,13 +143,15 @@ func (m *model) mcu(blocks []Block, components, x, y int) {
 				m.block(&s)
 			}
 		}
+		values := &c.values
 		if h*v > 1 && i+1 < components {
-			c.halver.halve(&c.values, blocks[:h*v], &c.shape, x, y)
+			values = &c.halved
+			c.halver.halve(&values.at, blocks[:h*v], &c.shape, x, y)
 		}
 		if s.before, blocks = s.own, blocks[h*v:]; i == 0 {
-			s.first = &c.values
+			s.first = values
 		} else {
-			s.second = &c.values
+			s.second = values
 		}
 	}
 }

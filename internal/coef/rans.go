@@ -2,7 +2,9 @@ package coef
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -13,7 +15,6 @@ const (
 
 	probabilityBits = 15
 	wordSize        = 4
-	stateSize       = 8
 	minState        = 1 << 31 // the state stays below minState << 32
 )
 
@@ -22,50 +23,69 @@ type symbol uint32
 
 func newSymbol(context, number uint32) symbol { return symbol(context<<16 | number) }
 
-// split returns the symbol's context, its token and the count of bits that follow the token.
-func (s symbol) split() (context, token, extra uint32) {
-	number := uint32(s & 0xffff)
+// The encoder's tables have a row of this many tokens for each context, and a size that is a
+// power of two, so that an index needs no check.
+const (
+	tokenRow  = 64
+	entryMask = 512*tokenRow - 1
+)
+
+// split returns the index of the symbol's context and token, and the count of bits that follow the token.
+func (s symbol) split() (index, extra uint32) {
+	row, number := uint32(s>>16)*tokenRow, uint32(s&0xffff)
 	if number < directTokens {
-		return uint32(s >> 16), number, 0
+		return (row + number) & entryMask, 0
 	}
 	extra = uint32(bits.Len32(number)) - 2
-	return uint32(s >> 16), directTokens - 8 + 2*extra + number>>extra, extra
+	return (row + directTokens - 8 + 2*extra + number>>(extra&15)) & entryMask, extra & 15
 }
 
-func maxStreamSize(symbols int) int { return 2*stateSize + wordSize*symbols }
+// An encodeEntry adds one token to a state. It divides by multiplying, which is exact for
+// states below 2⁶³ (Granlund and Montgomery).
+type encodeEntry struct {
+	reciprocal            uint64
+	frequency, complement uint16
+	bias, shift           uint16
+}
 
-// encodeStream writes the symbols backwards from the end of buffer, and returns that part.
-// Two states take turns, so that a CPU works on two symbols at once.
-func encodeStream(buffer []byte, symbols []symbol, t *tables) []byte {
-	state, other, at := uint64(minState), uint64(minState), len(buffer)
+func newEncodeEntry(start, frequency uint16) encodeEntry {
+	e := encodeEntry{frequency: frequency, complement: 1<<probabilityBits - frequency, bias: start}
+	if frequency < 2 { // the quotient comes out one short, which the bias makes up for
+		e.reciprocal, e.bias = math.MaxUint64, start+e.complement
+		return e
+	}
+	e.shift = uint16(bits.Len16(frequency-1)) - 1
+	e.reciprocal, _ = bits.Div64(1<<e.shift, uint64(frequency-1), uint64(frequency))
+	return e
+}
+
+// appendStream adds the size of the symbols' stream, and the stream. The decoder takes symbols
+// and words in the opposite order to the encoder. Two states take turns, so that a CPU works
+// on two symbols at once.
+func (c *Coder) appendStream(dst []byte, symbols []symbol) []byte {
+	state, other, words := uint64(minState), uint64(minState), c.words[:0]
 	for i := len(symbols) - 1; i >= 0; i-- {
-		context, token, extra := symbols[i].split()
 		state, other = other, state
+		index, extra := symbols[i].split()
 		if extra > 0 {
 			if state >= 1<<63>>extra {
-				at -= wordSize
-				binary.LittleEndian.PutUint32(buffer[at:], uint32(state))
-				state >>= 32
+				words, state = append(words, uint32(state)), state>>32
 			}
 			state = state<<extra | uint64(symbols[i])&(1<<extra-1)
 		}
-		e := &t.encode[context][token]
-		frequency := uint64(e.frequency)
-		if state >= frequency<<(63-probabilityBits) {
-			at -= wordSize
-			binary.LittleEndian.PutUint32(buffer[at:], uint32(state))
-			state >>= 32
+		e := &c.tables.encode[index]
+		if state>>(63-probabilityBits) >= uint64(e.frequency) {
+			words, state = append(words, uint32(state)), state>>32
 		}
-		quotient, _ := bits.Mul64(state, e.reciprocal)
-		if state-quotient*frequency >= frequency {
-			quotient++
-		}
-		state += quotient*(1<<probabilityBits-frequency) + uint64(e.start)
+		product, _ := bits.Mul64(state, e.reciprocal)
+		state += uint64(e.bias) + product>>(e.shift&63)*uint64(e.complement)
 	}
-	at -= 2 * stateSize
-	binary.LittleEndian.PutUint64(buffer[at+stateSize:], other)
-	binary.LittleEndian.PutUint64(buffer[at:], state)
-	return buffer[at:]
+	c.words = append(words, uint32(other>>32), uint32(other), uint32(state>>32), uint32(state))
+	dst = binary.AppendUvarint(dst, uint64(len(c.words)))
+	for _, word := range slices.Backward(c.words) {
+		dst = binary.LittleEndian.AppendUint32(dst, word)
+	}
+	return dst
 }
 
 // A decoder reads the stream that its data starts with. If that is malformed it reads on, zeros

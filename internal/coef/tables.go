@@ -1,9 +1,6 @@
 package coef
 
-import (
-	"math"
-	"math/bits"
-)
+import "math/bits"
 
 const (
 	lookupBits = 8
@@ -17,11 +14,8 @@ type roots [tokenCount]int
 
 // tables has the frequencies of each context's tokens, in the forms that rANS needs.
 type tables struct {
-	counts [contextCount][tokenCount]uint32
-	encode [contextCount][tokenCount]struct {
-		reciprocal       uint64
-		start, frequency uint16
-	}
+	counts [entryMask + 1]uint32
+	encode [entryMask + 1]encodeEntry
 	decode [contextCount]decodeTable
 }
 
@@ -34,15 +28,15 @@ type decodeTable struct {
 func (t *tables) write(w *bitWriter, symbols []symbol) {
 	clear(t.counts[:])
 	for _, s := range symbols {
-		context, token, _ := s.split()
-		t.counts[context][token]++
+		index, _ := s.split()
+		t.counts[index]++
 	}
 	var previous roots
 	previousLength, skipped := 0, 0
-	for context := range t.counts {
+	for context := range contextCount {
 		var r roots
 		length := 0
-		for token, count := range t.counts[context] {
+		for token, count := range t.counts[context*tokenRow:][:tokenCount] {
 			if count > 0 {
 				r[token], length = (squareRoot(uint64(count))+1)/2, token+1
 			}
@@ -61,9 +55,7 @@ func (t *tables) write(w *bitWriter, symbols []symbol) {
 
 		starts := r.starts()
 		for token := range length {
-			e := &t.encode[context][token]
-			e.start, e.frequency = starts[token], starts[token+1]-starts[token]
-			e.reciprocal = math.MaxUint64 / uint64(max(e.frequency, 1))
+			t.encode[context*tokenRow+token] = newEncodeEntry(starts[token], starts[token+1]-starts[token])
 		}
 	}
 	w.unsigned(skipped, 0)
@@ -74,21 +66,23 @@ func (t *tables) read(r *bitReader) {
 	var previous roots
 	length, skipped := 0, r.unsigned(0)
 	for context := range t.decode {
+		if skipped--; skipped >= 0 {
+			t.decode[context] = decodeTable{starts: [tokenCount + 1]uint16{0, 1 << probabilityBits}}
+			continue
+		}
 		var table roots
-		if skipped--; skipped < 0 {
-			if length += r.signed(1); length < 1 || length > tokenCount {
+		if length += r.signed(1); length < 1 || length > tokenCount {
+			r.failed = true
+			return
+		}
+		for token := range length {
+			expected, order := table.predict(token, &previous)
+			if table[token] = expected + r.signed(order); table[token] < 0 || table[token] > maxRoot {
 				r.failed = true
 				return
 			}
-			for token := range length {
-				expected, order := table.predict(token, &previous)
-				if table[token] = expected + r.signed(order); table[token] < 0 || table[token] > maxRoot {
-					r.failed = true
-					return
-				}
-			}
-			previous, skipped = table, r.unsigned(0)
 		}
+		previous, skipped = table, r.unsigned(0)
 		d := &t.decode[context]
 		d.starts = table.starts()
 		token := uint8(0)

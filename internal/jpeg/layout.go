@@ -1,7 +1,7 @@
 package jpeg
 
 import (
-	"slices"
+	"bytes"
 
 	"github.com/warp/warp/internal/coef"
 )
@@ -19,25 +19,43 @@ type Layout struct {
 }
 
 // AppendHeader adds the segments of a file that ParseLayout needs to header. It also returns
-// where the first scan's data starts in the file, or 0 if the file holds only tables.
-func AppendHeader(header, file []byte) (_ []byte, scan int, err error) {
-	rest, err := segments(file, func(marker byte, body []byte) error {
+// where the first scan's data starts in the file, or 0 if it comes to no scan.
+func AppendHeader(header, file []byte) (_ []byte, scan int) {
+	if !bytes.HasPrefix(file, []byte{0xff, soi}) {
+		return header, 0
+	}
+	return appendHeader(header, file, 2)
+}
+
+// NextHeader is like AppendHeader for the data that follows a scan, in a file that has a scan
+// for each component. It overwrites that scan's header.
+func NextHeader(header, data []byte) (_ []byte, scan int) {
+	const oneComponent = "\xff\xda\x00\x08\x01"
+	last := len(header) - 10
+	if last < 0 || !bytes.HasPrefix(header[last:], []byte(oneComponent)) || !bytes.HasSuffix(header, []byte{0, 63, 0}) {
+		return header, 0
+	}
+	return appendHeader(header[:last], data, 0)
+}
+
+func appendHeader(header, data []byte, at int) (_ []byte, scan int) {
+	rest, _ := segmentsFrom(data[at:], func(marker byte, body []byte) error {
 		if marker&0xf0 == sof0 || marker == dqt || marker == dri || marker == sos {
 			header = appendSegment(header, marker, body)
 		}
 		return nil
 	})
 	if rest == nil {
-		return header, 0, err
+		return header, 0
 	}
-	return header, len(file) - len(rest), nil
+	return header, len(data) - len(rest)
 }
 
 // ParseLayout reads a header: the segments of a file, without the start marker, up to and
 // including the first scan's.
 func ParseLayout(header []byte) (*Layout, error) {
 	p := parser{File: new(File)}
-	rest, err := segments(slices.Concat([]byte{0xff, soi}, header), p.segment)
+	rest, err := segmentsFrom(header, p.segment)
 	if err != nil {
 		return nil, err
 	}

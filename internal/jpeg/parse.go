@@ -78,10 +78,17 @@ func segments(data []byte, visit func(marker byte, body []byte) error) ([]byte, 
 	if !ok {
 		return nil, damaged("no start marker")
 	}
+	return segmentsFrom(data, visit)
+}
+
+func segmentsFrom(data []byte, visit func(marker byte, body []byte) error) ([]byte, error) {
 	for len(data) >= 2 && data[0] == 0xff {
 		marker := data[1]
 		if marker == eoi {
 			return nil, nil
+		}
+		if marker == soi {
+			break
 		}
 		if marker == 0xff {
 			data = data[1:]

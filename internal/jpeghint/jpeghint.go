@@ -8,6 +8,7 @@ package jpeghint
 import (
 	"bytes"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/warp/warp/internal/jpeg"
@@ -22,6 +23,9 @@ const (
 	maxHeader = 8 << 20
 	// maxStarts is how many start markers are tried for one scan. Thumbnails have their own.
 	maxStarts = 64
+	// maxThumbnails is how many whole images may come before the scan of one whose header is cut.
+	maxThumbnails  = 3
+	maxScanSegment = 16
 )
 
 // A Finder serves one version of one file. The zero value is ready, and safe for concurrent use.
@@ -57,18 +61,19 @@ func (f *Finder) Append(hints []jpegpack.Hint, c Chunk, at int) []jpegpack.Hint 
 		f.tiffRead, f.tables = true, readTIFF(c)
 	}
 	first := jpegpack.Hint{Offset: at, Tables: tablesAt(f.tables, c.Offset)}
-	var cutHeader jpegpack.Hint
 	if c.Offset > 0 {
-		if first.Scan = f.scanUnderWay(c); first.Scan == nil {
-			cutHeader = f.scanAfterCutHeader(c, at)
-		}
+		first.Scan = f.scanUnderWay(c)
 	}
+	start := len(hints)
 	hints = append(hints, first)
-	if cutHeader.Scan != nil {
-		hints = append(hints, cutHeader)
-	}
 	for _, r := range tablesWithin(f.tables, c.Offset, len(c.Data)) {
 		hints = append(hints, jpegpack.Hint{Offset: at + int(r.start-c.Offset), Tables: r.tables})
+	}
+	if c.Offset > 0 && first.Scan == nil {
+		if scan, header := f.scanAfterCutHeader(c); header != nil {
+			hints = append(hints, jpegpack.Hint{Offset: at + scan, Tables: tablesAt(f.tables, c.Offset+int64(scan)), Scan: header})
+			slices.SortStableFunc(hints[start:], func(a, b jpegpack.Hint) int { return a.Offset - b.Offset })
+		}
 	}
 	return hints
 }
@@ -121,19 +126,33 @@ func (f *Finder) markerBefore(c Chunk) (offset int64, known bool) {
 	return -1, floor > 0
 }
 
-// scanAfterCutHeader returns a hint for the chunk's first scan, if its image starts before the chunk.
-func (f *Finder) scanAfterCutHeader(c Chunk, at int) jpegpack.Hint {
-	const startOfScan = "\xff\xda\x00"
-	i := bytes.Index(c.Data, []byte(startOfScan))
-	if i < 0 || i+4 >= len(c.Data) || c.Data[i+3] != 6+2*c.Data[i+4] || c.Data[i+4] > 4 {
-		return jpegpack.Hint{}
+// scanAfterCutHeader returns the start and the header of the chunk's first scan, if its image
+// starts before the chunk. Thumbnails in that image's header may come first.
+func (f *Finder) scanAfterCutHeader(c Chunk) (scan int, header []byte) {
+	scan = endOfScanSegment(c.Data)
+	for tries := 0; tries < maxThumbnails && scan > 0 && scan < len(c.Data); tries++ {
+		if header, image := f.headerBefore(c, c.Offset+int64(scan)); image < c.Offset {
+			return scan, header
+		}
+		next := endOfScanSegment(c.Data[scan:])
+		if scan += next; next == 0 {
+			break
+		}
 	}
-	scan := i + 2 + int(c.Data[i+3])
-	header, image := f.headerBefore(c, c.Offset+int64(scan))
-	if image >= c.Offset || scan >= len(c.Data) {
-		return jpegpack.Hint{}
+	return 0, nil
+}
+
+// endOfScanSegment returns where the first segment that looks like a scan's ends, or 0.
+func endOfScanSegment(data []byte) int {
+	for at := 0; ; at++ {
+		i := bytes.Index(data[at:], []byte("\xff\xda\x00"))
+		if at += i; i < 0 || at+4 >= len(data) {
+			return 0
+		}
+		if size, components := int(data[at+3]), int(data[at+4]); size == 6+2*components && 2+size <= maxScanSegment {
+			return at + 2 + size
+		}
 	}
-	return jpegpack.Hint{Offset: at + scan, Tables: tablesAt(f.tables, c.Offset), Scan: header}
 }
 
 // headerBefore returns the header and the start of the image whose scan data starts at the offset.
@@ -150,7 +169,7 @@ func (f *Finder) headerBefore(c Chunk, scan int64) (header []byte, image int64) 
 				break
 			}
 			image = start + int64(at)
-			if header, end, _ := jpeg.AppendHeader(bytes.Clone(tablesAt(f.tables, image)), data[at:]); at+end == len(data) {
+			if header, end := jpeg.AppendHeader(bytes.Clone(tablesAt(f.tables, image)), data[at:]); at+end == len(data) {
 				return header, image
 			}
 		}

@@ -16,7 +16,6 @@ import (
 const (
 	stuffing     = 0x00 // not a marker: the 0xff is data
 	firstRestart = 0xd0
-	endOfImage   = 0xd9
 )
 
 var startOfImage = []byte{0xff, 0xd8, 0xff}
@@ -41,35 +40,62 @@ type scan struct {
 // so it need not know what holds them.
 func scans(content []byte, hints []Hint) iter.Seq[scan] {
 	return func(yield func(scan) bool) {
-		var header []byte
-		hint := Hint{}
-		for at, failures := 0, 0; failures < maxSpans; {
-			limit := len(content)
-			if len(hints) > 0 {
-				limit = min(max(hints[0].Offset, at), limit)
-			}
-			var s scan
-			if i := bytes.Index(content[at:limit], startOfImage); i >= 0 {
-				var size int
-				// What does not parse may still hold an image, as may a thumbnail's segment that is cut short.
-				if header, size, _ = jpeg.AppendHeader(append(header[:0], hint.Tables...), content[at+i:]); size == 0 {
-					at, failures = at+i+2, failures+1+len(header)/maxHeaderSize
-					continue
-				}
-				s = scan{header: header, start: at + i + size}
-			} else if len(hints) == 0 {
-				return
-			} else if hint, hints, at = hints[0], hints[1:], limit; len(hint.Scan) > 0 && hint.Offset == at {
-				s = scan{header: hint.Scan, start: at}
-			} else {
-				continue
-			}
-			s.end = s.start + ScanLength(content[s.start:])
-			if at = s.end; !yield(s) {
+		f := scanFinder{content: content, hints: hints}
+		for f.nextInImage() || f.nextImage() {
+			start := f.at
+			if f.at += ScanLength(content[start:]); !yield(scan{f.header, start, f.at}) {
 				return
 			}
 		}
 	}
+}
+
+// maxFalseStarts is how many start markers without a scan are tried before the search gives up.
+const maxFalseStarts = 256
+
+// A scanFinder moves to the start of each scan's data in turn.
+type scanFinder struct {
+	content     []byte
+	at          int
+	header      []byte // of the scan
+	hints       []Hint // those still to come
+	tables      []byte // of the last hint
+	falseStarts int
+}
+
+func (f *scanFinder) nextInImage() bool {
+	var size int
+	f.header, size = jpeg.NextHeader(f.header, f.content[f.at:])
+	f.at += size
+	return size > 0
+}
+
+func (f *scanFinder) nextImage() bool {
+	for f.falseStarts < maxFalseStarts {
+		limit := len(f.content)
+		if len(f.hints) > 0 {
+			limit = min(max(f.hints[0].Offset, f.at), limit)
+		}
+		if i := bytes.Index(f.content[f.at:limit], startOfImage); i >= 0 {
+			var size int
+			f.header, size = jpeg.AppendHeader(append(f.header[:0], f.tables...), f.content[f.at+i:])
+			if f.at += i + max(size, 2); size > 0 {
+				return true
+			}
+			f.falseStarts++
+			continue
+		}
+		if len(f.hints) == 0 {
+			break
+		}
+		hint := f.hints[0]
+		f.at, f.tables, f.hints = limit, hint.Tables, f.hints[1:]
+		if len(hint.Scan) > 0 && hint.Offset == f.at {
+			f.header = append(f.header[:0], hint.Scan...)
+			return true
+		}
+	}
+	return false
 }
 
 func isRestart(marker byte) bool { return marker&^7 == firstRestart }

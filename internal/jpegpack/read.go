@@ -180,12 +180,13 @@ func (r *scanReader) block(b *coef.Block, tables *[2]decodeTable) bool {
 	if entry == 0 || entry>>8 > 15 {
 		return false
 	}
-	b[0], bit = value(bits, entry), bit+entry&63
+	b[0] = value(bits, entry)
 	ok := true
 	for k := uint(1); k < 64; k++ {
-		bits = binary.BigEndian.Uint64(data[uint8(bit/8):]) << (bit % 8)
-		entry = tables[1].entry(bits)
+		// What is left of bits holds the next code, so looking it up need not wait for the load.
+		rest := bits << (entry & 63)
 		bit += entry & 63
+		bits, entry = binary.BigEndian.Uint64(data[uint8(bit/8):])<<(bit%8), tables[1].entry(rest)
 		if k += entry >> 12; entry&0xf00 != 0 && k < 64 {
 			b[k] = value(bits, entry)
 		} else if entry>>8 != sixteenZeros || k >= 63 {
@@ -193,6 +194,7 @@ func (r *scanReader) block(b *coef.Block, tables *[2]decodeTable) bool {
 			break
 		}
 	}
+	bit += entry & 63
 	r.bit = r.bit&^7 + bit
 	return ok
 }

@@ -1,0 +1,44 @@
+package autocodec
+
+import (
+	"testing"
+	"time"
+
+	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/lanes"
+)
+
+// The clock here is simulated.
+func TestJPEGIsPackedWhereThatIsFaster(t *testing.T) {
+	const coreRate, packedShare, frames = 20e6, 0.78, 30_000
+	for _, cores := range []int{2, 16} {
+		var receipts lanes.Receipts
+		s := NewJPEGSwitch(0, func() lanes.Receipts { return receipts })
+		s.cores = cores
+		now, sender := time.Unix(1, 0), coreRate*float64(cores)
+		// One switch meets them in turn, as when a link changes during a transfer.
+		for _, w := range []struct{ link, receiver float64 }{
+			{sender / 10, sender}, {sender * 0.7, sender}, {sender * 1.5, sender}, {sender / 2, sender},
+			{sender * 20, sender}, {sender / 10, sender}, {sender / 2, sender / 8}, {sender / 20, sender / 8},
+		} {
+			packed, start := min(w.link/packedShare, sender, w.receiver), now
+			for range frames {
+				frame, rate := Sealed{Length: protocol.ChunkSize}, w.link
+				if frame.On = s.On(); frame.On {
+					frame.Packed, frame.CPUTime, rate = true, seconds(protocol.ChunkSize/coreRate), packed
+				}
+				if receipts.All++; frame.On && packed == w.receiver {
+					receipts.Busy++
+				}
+				now = now.Add(seconds(protocol.ChunkSize / rate))
+				s.Record(now, frame)
+			}
+			best := frames * protocol.ChunkSize / max(packed, w.link)
+			if took := now.Sub(start).Seconds(); took > 1.05*best {
+				t.Errorf("%d cores, %+v: took %.1f s, where the better choice takes %.1f s", cores, w, took, best)
+			}
+		}
+	}
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
