@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/warp/warp/internal/shard"
 )
 
 // Rules are what the user has asked for. With none, everything is transferred.
@@ -18,6 +20,8 @@ type Rules struct {
 	Include []string
 	// Files, unless it is nil, are the only paths that are transferred, with all that they hold.
 	Files []string
+	// Shard is the share of a sync that this process copies. Excludes does not apply it, since that takes more than a path.
+	Shard shard.Shard
 }
 
 // A Root is a path that the user has named. Patterns and lists may spell it out.
@@ -40,11 +44,12 @@ type Filter struct {
 	exclude, include []*pattern
 	onlyIncluded     bool
 	files            *fileSet
+	shard            shard.Shard
 }
 
 // New checks the rules.
 func New(rules Rules, roots []Root) (f *Filter, err error) {
-	f = &Filter{files: newFileSet(rules.Files, roots)}
+	f = &Filter{files: newFileSet(rules.Files, roots), shard: rules.Shard}
 	exclude := rules.Exclude
 	if len(rules.Include) > 0 {
 		exclude = slices.DeleteFunc(slices.Clone(exclude), matchesAll)
@@ -58,6 +63,17 @@ func New(rules Rules, roots []Root) (f *Filter, err error) {
 	f.include, err = compileAll(include, roots)
 	return f, err
 }
+
+// Shard returns that of the rules.
+func (f *Filter) Shard() shard.Shard {
+	if f == nil {
+		return shard.Shard{}
+	}
+	return f.shard
+}
+
+// Shared reports whether other shards write to the destination too.
+func (f *Filter) Shared() bool { return f.Shard().Count > 1 }
 
 func matchesAll(glob string) bool {
 	glob = strings.TrimSpace(glob)

@@ -115,7 +115,7 @@ func FuzzLists(f *testing.F) {
 		data = data[:min(len(data), 40)] // doublestar backtracks
 		exclude, include, _ := ReadPatterns(bytes.NewReader(data))
 		files, _ := ReadPaths(bytes.NewReader(data))
-		filter, err := New(Rules{exclude, include, files}, []Root{{"/data/src", ""}})
+		filter, err := New(Rules{Exclude: exclude, Include: include, Files: files}, []Root{{"/data/src", ""}})
 		if err == nil && walk(filter, "") != walk(filter, "") {
 			t.Fatal("two walks differ")
 		}

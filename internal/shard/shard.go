@@ -26,7 +26,14 @@ func (s Shard) Owns(path string) bool {
 	if s.Count <= 1 {
 		return true
 	}
-	hash := blake3.Sum256([]byte(path))
+	// Names that a destination may take for one meet in one shard, which finds that out.
+	folded := []byte(path)
+	for i, c := range folded {
+		if 'A' <= c && c <= 'Z' {
+			folded[i] += 'a' - 'A'
+		}
+	}
+	hash := blake3.Sum256(folded)
 	return binary.LittleEndian.Uint64(hash[:])%uint64(s.Count) == uint64(s.Index)
 }
 

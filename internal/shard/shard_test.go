@@ -64,8 +64,8 @@ func TestSharesAreDisjointAndEven(t *testing.T) {
 
 // BLAKE3 of "abc" begins 64 37.
 func TestSharesNeverChange(t *testing.T) {
-	if !(Shard{0x3764, MaxCount}).Owns("abc") {
-		t.Error("abc has moved to another shard")
+	if !(Shard{0x3764, MaxCount}).Owns("aBc") {
+		t.Error("aBc has moved to another shard")
 	}
 }
 

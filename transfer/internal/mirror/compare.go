@@ -190,7 +190,7 @@ func (t *Target) seek(depth int, name string) *found {
 			dir := &t.levels[f.depth-1]
 			dir.unlisted = append(dir.unlisted, f.name)
 		}
-		t.addExtra(f, t.Delete || isAside(f))
+		t.addExtra(f, t.Delete || isAside(f) && !t.Filter.Shared())
 	}
 }
 

@@ -47,12 +47,16 @@ func (l *Lister) List(ctx context.Context, send func(protocol.Message), walked f
 	if err != nil {
 		return fmt.Errorf("cannot read %q: %w", l.source.Path, failure.Cause(err))
 	}
+	if l.source.Filter.Shared() && !f.isDir() {
+		return errShardOfFile
+	}
 	f.name = l.source.Name
+	own := share{l.source.Filter.Shard(), map[stamp.ID]bool{}}
 	for f != nil {
 		batch := &listing{paths: make([]string, 0, protocol.MaxListed)}
 		batch.Entries = make([]protocol.Listed, 0, protocol.MaxListed)
 		for ; f != nil && len(batch.paths) < protocol.MaxListed && batch.size < maxListingSize; f = s.next() {
-			if f.excluded {
+			if f.excluded || !own.has(f) {
 				continue
 			}
 			e := l.describe(f)

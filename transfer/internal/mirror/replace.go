@@ -43,6 +43,8 @@ func (t *Target) obstruct(f *found) {
 	switch {
 	case f.excluded || f.partial:
 		o.conflict = errSpared
+	case t.Filter.Shared():
+		o.conflict = errShared
 	case !t.Delete && !replaceable(f):
 		o.conflict = errNeedsDelete
 	}

@@ -69,7 +69,7 @@ func (d *destination) openStore() (err error) {
 	options := store.Options{Overwrite: d.job.Options.Overwrite, DryRun: d.session.Counts.DryRun.Load(), Notify: d.session.Report.Notice}
 	options.Prefilled = d.stage != nil && d.stage.Resumes()
 	if d.comparer != nil {
-		options.Attributes = d.comparer.Attributes
+		options.Attributes, options.Shared = d.comparer.Attributes, d.comparer.Filter.Shared()
 	}
 	if d.store, err = store.New(d.out, options); err != nil {
 		return fmt.Errorf("cannot use %q as the destination: %w", d.job.Out, failure.Cause(err))

@@ -55,6 +55,7 @@ func (p *Plan) Directory() (*Dir, error) {
 		return nil, err
 	}
 	d.names.add(name, root.info)
+	root.readOnly.Store(d.store.options.Shared && p.offer.Mode&0o700 != 0o700)
 	return d.store.newDir(root, p.offer, p.Action != Keep && !d.store.options.Prefilled)
 }
 
@@ -86,7 +87,8 @@ func (d *Dir) Finish(allArrived bool) error {
 	if err := d.root.checkInPlace(); err != nil {
 		return err
 	}
-	if allArrived && !d.fresh {
+	d.root.readOnly.Store(false)
+	if allArrived && !d.fresh && !d.store.options.Shared {
 		d.state.sweep()
 	}
 	// Its mode may forbid opening it again, so it stays open up to the flush.

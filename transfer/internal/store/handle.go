@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"sync/atomic"
 )
 
 // An openDir is a directory's descriptors.
@@ -57,6 +58,8 @@ type handle struct {
 	parent *handle // nil for the destination itself, which stays open
 	name   string
 	info   fs.FileInfo
+	// readOnly says that another process may take the permission to write away, before this one has finished.
+	readOnly atomic.Bool
 
 	// These are guarded by cache.mu.
 	dir   *openDir
@@ -98,7 +101,7 @@ func (h *handle) with(use func(*openDir) error) error {
 	if err != nil {
 		return err
 	}
-	err = use(dir)
+	err = h.useShared(dir, use)
 	h.cache.mu.Lock()
 	h.release()
 	h.cache.mu.Unlock()

@@ -29,6 +29,8 @@ type Options struct {
 	Attributes *attrs.Writer // sets owners and extended attributes; may be nil
 	// Prefilled says that the caller moves old files and their state even into directories that the store has made.
 	Prefilled bool
+	// Shared says that other processes write other files into the same directories.
+	Shared bool
 }
 
 // A Store is the destination of one session.
