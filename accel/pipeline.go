@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// maxHeld is how many buffers a caller may hold, besides three in each
+	// maxHeld is how many buffers a caller may hold, besides two in each
 	// function that Go runs, without waiting in Buffer.
 	maxHeld = 256
 	// gpuWorkers is how many frames in flight keep PCIe busy both ways.
@@ -60,7 +60,7 @@ func start(options Options, startGPU func(Options, *pool.Pool) (gpuEngine, error
 	cpuWorkers := int64(min(cores+2, gpuWorkers)) // the spare two cover functions that wait for a disk
 	p := &Pipeline{
 		options:    options,
-		buffers:    pool.New(maxHeld + 3*gpuWorkers),
+		buffers:    pool.New(maxHeld + 2*gpuWorkers),
 		cpu:        cpu.New(cores),
 		cpuWorkers: cpuWorkers,
 		running:    semaphore.NewWeighted(cpuWorkers * gpuWorkers),

@@ -8,6 +8,7 @@ type Features uint64
 const (
 	Syncs       Features = 1 << 0 // listings, deletions, attributes, and the change in a Result
 	DryRuns     Features = 1 << 1
+	Bases       Features = 1 << 2 // differences from a base
 	JPEGPacking Features = 1 << 4
 	Slides2     Features = 1 << 5  // slide bundles of version 2, and Uncoded
 	Shifts      Features = 1 << 8  // signatures of an old file, and copies from it
@@ -20,7 +21,7 @@ const (
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = Places | JPEGPacking | Syncs | DryRuns | FailKinds | CleanCodes | Shifts | Estimates | Slides2
+const KnownFeatures = Places | JPEGPacking | Syncs | DryRuns | Bases | FailKinds | CleanCodes | Shifts | Estimates | Slides2
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

@@ -141,6 +141,7 @@ type Answer struct {
 	Families    int    // of a slide, which the receiver has already
 
 	OldSize int64 // of an old file in which the chunks that are not kept may be looked for
+	HasBase bool  // the receiver may have the base that the sender announced
 }
 
 func (m *Answer) fields(w *wire) {
@@ -152,8 +153,11 @@ func (m *Answer) fields(w *wire) {
 	w.flag(&m.CompareOnly)
 	w.flag(&m.InOrder)
 	number(w, "families", &m.Families, MaxFamilies)
-	if w.optional(m.OldSize > 0) {
+	if w.optional(m.OldSize > 0 || m.HasBase) {
 		number(w, "old size", &m.OldSize, MaxFileSize)
+	}
+	if w.optional(m.HasBase) {
+		w.flag(&m.HasBase)
 	}
 }
 

@@ -93,8 +93,8 @@ type syncing struct {
 
 func (s *syncing) forFarEnd() *syncing {
 	far := *s
-	if far.Options = (Options{}); s.Far != nil {
-		far.Options = s.Far.Options
+	if far.Options, far.Base = (Options{}), ""; s.Far != nil {
+		far.Options, far.Base = s.Far.Options, s.Far.Base
 	}
 	return &far
 }

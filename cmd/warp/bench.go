@@ -55,10 +55,11 @@ func benchCommand(out *output) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVarP(&destination, "out", "o", ".", "measure writing in `DIR`; nothing stays there")
 	addSenderFlags(flags, &options)
+	addSenderBaseFlag(flags, &options.Base)
 	addCommonFlags(flags, &options.Options, out)
 	flags.Lookup("relay").Usage = "meet the peer at the relay `ADDR`"
 	flags.StringVar(&options.To, "to", "", "start the peer through ssh, to measure writing in `[USER@]HOST:DIR`")
-	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(*pflag.FlagSet) {})
+	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) { addRemoteBaseFlag(flags, &options.Far.Base) })
 	return command
 }
 

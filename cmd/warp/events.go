@@ -77,6 +77,7 @@ type doneEvent struct {
 	Bytes       int64   `json:"bytes"`
 	WireBytes   int64   `json:"wire_bytes"`
 	ReusedBytes int64   `json:"reused_bytes"`
+	DeltaBytes  int64   `json:"delta_bytes"`
 	GPUBytes    int64   `json:"gpu_bytes"`
 	Seconds     float64 `json:"seconds"`
 	LeftOut     int64   `json:"left_out"`
@@ -94,7 +95,7 @@ type doneEvent struct {
 func newDoneEvent(s transfer.Summary) doneEvent {
 	return doneEvent{
 		Event: "done", Files: s.Files, Bytes: s.Bytes, WireBytes: s.WireBytes, ReusedBytes: s.ReusedBytes, GPUBytes: s.GPUBytes,
-		Seconds: s.Elapsed.Seconds(), LeftOut: s.LeftOut, Path: s.Path, Bottleneck: s.Bottleneck, MovedBytes: s.MovedBytes,
+		Seconds: s.Elapsed.Seconds(), LeftOut: s.LeftOut, Path: s.Path, Bottleneck: s.Bottleneck, MovedBytes: s.MovedBytes, DeltaBytes: s.DeltaBytes,
 		Added: s.Added, Updated: s.Updated, Renamed: s.Renamed, Deleted: s.Deleted, Unchanged: s.Unchanged, DryRun: s.DryRun,
 	}
 }

@@ -63,6 +63,7 @@ func receiveCommand(out *output) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVarP(&destination, "out", "o", ".", "store in `DIR`, or write to standard output with -")
 	addReceiverFlags(flags, &options)
+	addBaseFlag(flags, &options.Base, "the `PATH` at which this host has the sender's base")
 	flags.BoolVarP(&yes, "yes", "y", false, "accept without asking")
 	addTagsFlag(flags, &options.DICOMTags)
 	addBatchFlag(flags, &options.SlideBatch)
@@ -72,6 +73,7 @@ func receiveCommand(out *output) *cobra.Command {
 	flags.StringArrayVar(&options.From, "from", nil, "start the sender through ssh, to send `[USER@]HOST:PATH`; may be repeated")
 	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) {
 		addSenderFlags(flags, options.Far)
+		addRemoteBaseFlag(flags, &options.Far.Base)
 		slides.addToSend(flags)
 	})
 	return command

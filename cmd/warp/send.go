@@ -21,6 +21,7 @@ func sendCommand(out *output) *cobra.Command {
 		Example: `  warp send model.safetensors
   warp send data/ --exclude '*.tmp' --limit 50M
   warp send checkpoints/ --to gpu-box:/data
+  warp send step-101.safetensors --base step-100.safetensors --to gpu-box:/data
   tar c data | warp send - --name data.tar`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -43,10 +44,14 @@ func sendCommand(out *output) *cobra.Command {
 	flags.StringVar(&options.As, "as", "", "the `NAME` under which the one path arrives")
 	addSenderFlags(flags, &options)
 	addDryRunFlag(flags, &options.Options)
+	addSenderBaseFlag(flags, &options.Base)
 	addChecksumsFlag(flags, &checksums)
 	addCommonFlags(flags, &options.Options, out)
 	flags.StringVar(&options.To, "to", "", "start the receiver through ssh, to store in `[USER@]HOST:DIR`")
-	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) { addReceiverFlags(flags, options.Far) })
+	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) {
+		addReceiverFlags(flags, options.Far)
+		addRemoteBaseFlag(flags, &options.Far.Base)
+	})
 	slides.addToSend(flags)
 	addTagsFlag(flags, &options.DICOMTags)
 	addBatchFlag(flags, &options.SlideBatch)

@@ -67,6 +67,9 @@ func describeBytes(s transfer.Summary) string {
 	if ratio := compression(s.MovedBytes, s.WireBytes); ratio != "" {
 		text += " (" + ratio + ")"
 	}
+	if s.DeltaBytes > 0 {
+		text += ", " + size(s.DeltaBytes) + " as a difference from the base"
+	}
 	if s.ReusedBytes > 0 {
 		text += ", " + size(s.ReusedBytes) + " already there"
 	}

@@ -48,8 +48,9 @@ func syncCommand(out *output) *cobra.Command {
 	addDryRunFlag(flags, &options.Options)
 	flags.BoolVarP(&out.listChanges, "verbose", "v", false, "list what is added, updated, renamed and deleted")
 	addSenderFlags(flags, &options.SendOptions)
+	addBaseFlag(flags, &options.Base, "the `PATH` on this host of an earlier version that both hosts have, to send differences from")
 	addChecksumsFlag(flags, &checksums)
-	addFarFlags(flags, &options.Options, &options.Far.Options, func(*pflag.FlagSet) {})
+	addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) { addRemoteBaseFlag(flags, &options.Far.Base) })
 
 	common := &pflag.FlagSet{}
 	addCommonFlags(common, &options.Options, out)

@@ -23,6 +23,7 @@ import (
 
 	"github.com/warp/warp/accel"
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/base"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/meet"
 	"github.com/warp/warp/transfer/internal/send"
@@ -51,6 +52,9 @@ func Run(ctx context.Context, paths []string, out string, options session.SendOp
 	}
 	if len(paths) > 0 {
 		if b.census, err = takeCensus(ctx, paths, &options); err != nil {
+			return nil, err
+		}
+		if b.base, err = send.OpenBase(options.Base); err != nil {
 			return nil, err
 		}
 	}
@@ -96,6 +100,7 @@ type bencher struct {
 	scratch string
 	start   time.Time // moved on by the wait for the peer
 	census  *source.Census
+	base    *base.Base
 	found   Findings
 }
 
@@ -130,6 +135,7 @@ func (b *bencher) run(ctx context.Context, prepared func()) (err error) {
 		return err
 	}
 	b.end.Report.Phase("trial")
+	defer func() { b.found.Differences = b.end.Report.Delta.Load() > 0 }()
 	if b.found.Sends {
 		return b.sendTrials(ctx)
 	}

@@ -104,7 +104,7 @@ func (b *bencher) sendTrial(ctx context.Context, sample source.Sample, limit tim
 	t = trialRun{share: sample.Share, pairing: time.Since(start)}
 	s.Link.Send(&protocol.Trial{Total: b.census.Bytes})
 	overrun := time.AfterFunc(limit-t.pairing, s.Link.Close)
-	job := send.Job{Options: b.options, Tree: sample.Tree, Codec: b.codec}
+	job := send.Job{Options: b.options, Tree: sample.Tree, Codec: b.codec, Base: b.base}
 	t.bottleneck, err = job.Run(s)
 	t.took, t.wire = time.Since(start)-t.pairing, b.end.Report.Wire.Total()-wire
 	if cutShort := !overrun.Stop(); cutShort && errors.Is(err, link.ErrLost) {
@@ -128,7 +128,7 @@ func (b *bencher) receiveTrials(ctx context.Context) error {
 			if n == 0 {
 				b.end.Engine.Expect(announced.Total)
 			}
-			job := receive.Job{Options: &session.ReceiveOptions{}, Out: filepath.Join(b.scratch, strconv.Itoa(n))}
+			job := receive.Job{Options: &session.ReceiveOptions{Base: b.options.Base}, Out: filepath.Join(b.scratch, strconv.Itoa(n)), BaseDir: filepath.Dir(b.scratch)}
 			if err := job.Run(s); err != nil && !errors.Is(err, link.ErrLost) {
 				return fmt.Errorf("in a trial transfer: %w", err)
 			}

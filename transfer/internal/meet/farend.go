@@ -1,6 +1,7 @@
 package meet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,12 +77,13 @@ func (n *NearEnd) Asks(setting string) bool { return n.request.Settings[setting]
 // Configure sets what the near end asks for in options, a pointer to those of this end's role.
 func (n *NearEnd) Configure(options any) (err error) {
 	n.applied, err = n.request.apply(options)
-	return err
+	return cmp.Or(err, expandBase(options))
 }
 
 // Meet waits for the near end for as long as ssh's pipe lasts, and passes this end's notices on to it.
 func (n *NearEnd) Meet(e *session.Endpoint) (link.Meeting, session.Ready, error) {
 	e.Options.Ready = func(session.Ready) { n.tell(report{Ready: true, Applied: n.applied}) }
+	e.Far = true
 	e.Options.Notice = func(message string) { n.tell(report{Notice: message}) }
 	config, err := Config(e, e.Options.Code)
 	if err != nil {

@@ -15,13 +15,14 @@ type file struct {
 	store  *store.File
 	kept   spans.Set // the chunks that may be here already
 	reused atomic.Int64
+	base   *fileBase // nil if it has none
 
 	oldSize int64 // of the file that it replaces, if the sender may look for shifted content in that
 	patches patches
 }
 
 // openFile answers an offer with the chunks that may be here already.
-func openFile(s *session.Session, e *entry) error {
+func openFile(s *session.Session, e *entry, base *fileBase) error {
 	plan, err := e.plan()
 	if err != nil {
 		return err
@@ -30,8 +31,8 @@ func openFile(s *session.Session, e *entry) error {
 	if err != nil {
 		return err
 	}
-	f := &file{store: stored, kept: stored.Kept()}
-	if oldSize := stored.OutdatedSize(); min(oldSize, e.offer.Size) >= shift.MinSize && s.Link.Has(protocol.Shifts) {
+	f := &file{store: stored, kept: stored.Kept(), base: base}
+	if oldSize := stored.OutdatedSize(); min(oldSize, e.offer.Size) >= shift.MinSize && base == nil && s.Link.Has(protocol.Shifts) {
 		f.oldSize, f.kept = oldSize, stored.Resumed()
 	}
 	e.kind = f
@@ -41,7 +42,7 @@ func openFile(s *session.Session, e *entry) error {
 	if e.offer.Kind == protocol.Stream {
 		s.BeginStream()
 	}
-	s.Link.Send(&protocol.Answer{Entry: e.id, Kept: f.kept, CompareOnly: stored.CompareOnly(), OldSize: f.oldSize})
+	s.Link.Send(&protocol.Answer{Entry: e.id, Kept: f.kept, CompareOnly: stored.CompareOnly(), OldSize: f.oldSize, HasBase: base != nil})
 	return nil
 }
 
@@ -53,6 +54,9 @@ func (f *file) Write(chunk int64, data []byte, written func()) error {
 func (f *file) Discard() { f.store.Discard() }
 
 func (f *file) commit(o *session.Outcome) (err error) {
+	if f.base != nil {
+		f.base.report(o.Path)
+	}
 	o.Reused = f.reused.Load()
 	o.Status, err = f.store.Commit(o.Size, o.Hash)
 	return err

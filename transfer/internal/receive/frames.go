@@ -25,6 +25,7 @@ type opener struct {
 	session   *session.Session
 	entries   *table
 	finalizer *finalizer
+	bases     *baseChecker
 	forged    atomic.Int64 // frames in a row that failed authentication
 
 	mu     sync.Mutex
@@ -54,9 +55,8 @@ func (o *opener) open(sealed []byte, lane io.Closer) error {
 	}
 	defer s.Engine.Release(buffer)
 	frame := &protocol.Frame{Sealed: sealed, Content: buffer[:0]}
-	start := time.Now()
-	onGPU, err := s.Engine.Open(&s.Link.ReceiveKey, frame)
-	s.Load.Engine.Since(start)
+	onGPU, err := o.decode(&s.Link.ReceiveKey, frame)
+	wrongBase := errors.Is(err, protocol.ErrWrongBase)
 	s.Engine.Release(sealed)
 	switch {
 	case errors.Is(err, protocol.ErrForged) && o.forged.Add(1) < maxForged:
@@ -64,13 +64,16 @@ func (o *opener) open(sealed []byte, lane io.Closer) error {
 		return nil
 	case errors.Is(err, protocol.ErrForged):
 		return fmt.Errorf("%d frames in a row were damaged on their way; try another network path, or --transport quic: %w", maxForged, err)
-	case err != nil:
+	case err != nil && !wrongBase:
 		return err
 	}
 	o.forged.Store(0)
 	// Only now is the number authentic, so only now can it mark a duplicate.
 	if first, err := o.markOpened(frame.Number); !first {
 		return err
+	}
+	if wrongBase {
+		return o.refuse(frame)
 	}
 	number := frame.Number
 	return o.write(frame, onGPU, func() { s.Link.Send(&protocol.Ack{Frame: number}) })
@@ -101,6 +104,9 @@ func (o *opener) write(frame *protocol.Frame, onGPU bool, acknowledge func()) er
 		end = start + piece.Length
 		s.Counts.Done.Add(int64(piece.Length))
 		s.Report.Moved.Add(int64(piece.Length))
+		if frame.Extents != nil {
+			s.Report.Delta.Add(int64(piece.Length))
+		}
 		if onGPU {
 			s.Report.GPU.Add(int64(piece.Length))
 		}

@@ -35,7 +35,7 @@ func NewSyncJob(path string, options *session.SyncOptions, selection *filter.Fil
 	if name == "" {
 		return nil, failure.Usagef("%q is the root of the file system: name a directory below it", path)
 	}
-	own := &session.ReceiveOptions{Options: options.Options, Overwrite: true, Atomic: options.Atomic}
+	own := &session.ReceiveOptions{Options: options.Options, Overwrite: true, Atomic: options.Atomic, Base: options.Base}
 	return &Job{Options: own, Out: filepath.Clean(out), Sync: &Sync{name, options, selection}}, nil
 }
 

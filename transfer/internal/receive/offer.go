@@ -20,6 +20,7 @@ type offers struct {
 	job       *Job
 	entries   *table
 	finalizer *finalizer
+	bases     *baseChecker
 
 	topNames map[string]bool // those of the manifest that have not been offered yet
 	stack    []*entry        // the destination, and the directories in which offers may still come; each with a reference
@@ -39,6 +40,7 @@ func (o *offers) take(offer *protocol.Offer) error {
 	if err != nil {
 		return err
 	}
+	base := o.bases.prepare(e)
 	if offer.Kind == protocol.Directory {
 		e.ref()
 		o.stack = append(o.stack, e)
@@ -67,7 +69,7 @@ func (o *offers) take(offer *protocol.Offer) error {
 	case offer.IsSlide():
 		err = openSlide(o.session, e, o.job.Slides)
 	default:
-		err = openFile(o.session, e)
+		err = openFile(o.session, e, base)
 	}
 	if err := o.finalizer.skipOnError(e, err); err != nil {
 		return err

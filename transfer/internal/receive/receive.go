@@ -8,6 +8,7 @@
 //     chunks that may be here already.
 //  3. checker.check compares those with the sender's fresh hashes. Of an outdated file, signer.sign
 //     first sends signatures, and the hashes are of the ranges that can be copied from it.
+//     With a base, baseChecker.check tells which of the remaining chunks can come as differences.
 //  4. opener.open decodes each frame that a lane brings, and opener.write writes and acknowledges it.
 //  5. finalizer.finalize commits an entry once nothing refers to it, and sends its result. A file
 //     takes its name only if its chunks merge into the sender's hash. A directory follows its entries.
@@ -31,6 +32,7 @@ var errNoDryRuns = errors.New("warp at the other end is too old for --dry-run; u
 type Job struct {
 	Options *session.ReceiveOptions
 	Out     string
+	BaseDir string    // where to look for the base that the sender names, if not in Out
 	Slides  SlideSink // nil refuses slides
 	// CheckNames, if set, may refuse the top-level names before the user is asked.
 	CheckNames func(names []string) error
@@ -53,6 +55,7 @@ type receiver struct {
 	offers    *offers
 	signer    *signer
 	checker   *checker
+	bases     *baseChecker
 	finalizer *finalizer
 }
 
@@ -96,6 +99,10 @@ func (r *receiver) handle(m protocol.Message) error {
 		return r.signer.push(m)
 	case *protocol.Check:
 		return r.checker.push(m)
+	case *protocol.Base:
+		return r.bases.announce(m)
+	case *protocol.CheckBase:
+		return r.bases.push(m)
 	case *protocol.End:
 		return r.ended(m)
 	case *protocol.Abandon:
@@ -171,12 +178,15 @@ func (r *receiver) accept(names []string) error {
 	r.signer = newSigner(s, r.entries, r.finalizer)
 	r.checker = newChecker(s, r.entries, r.finalizer)
 	r.offers = newOffers(s, r.job, r.entries, r.finalizer, top, names)
-	opener := &opener{session: s, entries: r.entries, finalizer: r.finalizer}
+	r.bases = newBaseChecker(s, r.job, r.entries, r.finalizer)
+	r.offers.bases = r.bases
+	opener := &opener{session: s, bases: r.bases, entries: r.entries, finalizer: r.finalizer}
 
 	opener.start()
 	r.job.Local.set(opener)
 	s.Go(r.signer.run)
 	s.Go(r.checker.run)
+	s.Go(r.bases.run)
 	s.Go(r.finalizer.run)
 	s.Report.Accepted()
 	r.accepted.Store(true)

@@ -21,6 +21,7 @@ type file struct {
 	content content
 	reused  atomic.Int64
 
+	base   fileBase
 	checks replies[uint64]               // by first chunk
 	signs  replies[[]protocol.Signature] // by first block
 }
@@ -73,6 +74,7 @@ func (f *file) finalize(o session.Outcome) error {
 		return err
 	}
 	f.checks.close()
+	f.base.checks.close()
 	f.signs.close()
 	if f.source.Linked {
 		f.hashes[f.content.id] = o.Hash

@@ -1,6 +1,7 @@
 package send
 
 import (
+	"sync"
 	"time"
 
 	"github.com/warp/warp/accel"
@@ -35,6 +36,8 @@ type framer struct {
 	sealer  *accel.Sealer
 	picker  *codecPicker
 	local   func(*protocol.Frame) // if set, takes the frames in place of the outbox
+
+	differences sync.Map // the numbers of the unacknowledged frames that went as differences
 }
 
 func newFramer(s *session.Session, outbox *lanes.Outbox, job *Job) *framer {
@@ -87,7 +90,7 @@ func (f *framer) fill(chunks []chunk) error {
 	if frame.Sealed, err = engine.Buffer(f.session.Ctx); err != nil {
 		return err
 	}
-	if err := f.seal(frame, chunks, length, wantsJPEG); err != nil {
+	if err := f.sealWithBase(frame, chunks, length, wantsJPEG); err != nil {
 		engine.Release(frame.Sealed)
 		return err
 	}
@@ -118,7 +121,9 @@ func addHashes(frame *protocol.Frame, chunks []chunk) {
 		if patch, ok := chunks[i].reader.(*patch); ok {
 			piece.Hash = patch.hash
 		}
-		chunks[i].of.add(int64(piece.Chunk), piece.Hash)
+		if !chunks[i].isRepeat() {
+			chunks[i].of.add(int64(piece.Chunk), piece.Hash)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/base"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/session"
 	"github.com/warp/warp/transfer/internal/source"
@@ -18,6 +19,7 @@ type Job struct {
 	Options *session.SendOptions
 	Tree    *source.Tree
 	Codec   *protocol.Codec // nil chooses one for each frame
+	Base    *base.Base      // nil sends everything in full
 	Slides  SlideSource     // nil unless slides are to be coded
 	// Local, if set, writes a frame's content at a receiver in this process. No lane is used then.
 	Local func(*protocol.Frame)
@@ -47,7 +49,11 @@ func NewJob(paths []string, options *session.SendOptions) (*Job, error) {
 	if err := tree.Exists(); err != nil {
 		return nil, err
 	}
-	return &Job{Options: options, Tree: tree, Codec: codec}, nil
+	base, err := OpenBase(options.Base)
+	if err != nil {
+		return nil, err
+	}
+	return &Job{Options: options, Tree: tree, Codec: codec, Base: base}, nil
 }
 
 // CheckOptions returns the codec that the options fix, or nil for auto.

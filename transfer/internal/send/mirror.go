@@ -36,7 +36,11 @@ func NewSyncJob(path, name string, options *session.SyncOptions, selection *filt
 		attributes, err := reader.Read(path, info)
 		return changes.Apply(source.ModeBits(info), info.IsDir()), attributes, err
 	}
-	return &Job{Options: &options.SendOptions, Tree: part.Tree(), Codec: codec, whole: part}, nil
+	base, err := OpenBase(options.Base)
+	if err != nil {
+		return nil, err
+	}
+	return &Job{Options: &options.SendOptions, Tree: part.Tree(), Codec: codec, Base: base, whole: part}, nil
 }
 
 // A lister has the receiver of a sync compare the source with its own tree, before anything is offered.

@@ -97,7 +97,7 @@ func (o *offerer) kindOf(found *source.Entry, from Slide) kind {
 		s.Counts.Offered.Add(found.Size)
 		return &file{session: s, indexer: o.indexer, checker: o.checker, packer: o.packer, hashes: o.hashes, source: found, content: newContent(found.Size)}
 	case found.Kind == protocol.Stream:
-		return &stream{session: s, framer: o.framer, reader: o.job.Options.Stream, content: newContent(unknownSize)}
+		return &stream{session: s, framer: o.framer, reader: o.job.Options.Stream, hasBase: o.job.Base != nil, content: newContent(unknownSize)}
 	case found.Kind == protocol.Hardlink:
 		return hardlink{session: s, target: found.LinkTo, hashes: o.hashes}
 	}

@@ -18,6 +18,7 @@ type request struct {
 
 	index   *shift.Index     // for the checker: the old file's blocks, if it is to look for them
 	patches map[int64]*patch // for the packer: the chunks of which only literals travel
+	reader  chunkReader      // for the packer, if set: reads the one chunk as a difference or a repeat
 }
 
 // A packer puts chunks into frames. A full chunk fills a frame; small files
@@ -25,6 +26,7 @@ type request struct {
 type packer struct {
 	session *session.Session
 	framer  *framer
+	bases   *baseChecker // nil without a base
 	queue   *session.Queue[request]
 
 	shared []chunk
@@ -39,7 +41,9 @@ func newPacker(s *session.Session, framer *framer) *packer {
 // push may be called from any goroutine, and does not wait.
 func (p *packer) push(r request) {
 	p.session.Engine.Expect(min(r.chunks.Count()*protocol.ChunkSize, r.file.source.Size))
-	p.queue.Push(r)
+	if !p.bases.take(r) {
+		p.queue.Push(r)
+	}
 }
 
 func (p *packer) run() error {
@@ -104,12 +108,15 @@ func (r *request) finish() {
 
 func (p *packer) packNext(r *request) error {
 	f, reader := r.file, r.file.source.File
-	if f.content.isClosed() {
+	if _, again := r.reader.(*repeat); f.content.isClosed() && !again {
 		r.chunks = nil
 		return nil
 	}
 	piece := protocol.PieceOf(f.content.id, f.source.Size, r.chunks.TakeFirst())
 	next := chunk{&f.content, piece, reader}
+	if r.reader != nil {
+		next.reader = r.reader
+	}
 	if patch := r.patches[int64(piece.Chunk)]; patch != nil {
 		piece.Length -= patch.copies.Length()
 		next.piece, next.reader = piece, patch
@@ -118,7 +125,8 @@ func (p *packer) packNext(r *request) error {
 		reader.Retain()
 		return p.framer.send([]chunk{next})
 	}
-	if len(p.shared) == protocol.MaxPieces || protocol.NextPieceOffset(p.length)+piece.Length > protocol.ChunkSize {
+	mixes := len(p.shared) > 0 && p.shared[0].hasBase() != next.hasBase()
+	if mixes || len(p.shared) == protocol.MaxPieces || protocol.NextPieceOffset(p.length)+piece.Length > protocol.ChunkSize {
 		if err := p.flush(); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@
 //  2. file.answered learns which chunks the receiver may already have.
 //  3. checker.check hashes those afresh, and learns which of them differ. Where the receiver has
 //     an outdated file, indexer.index fetches its signatures, and checker.search finds what to copy.
+//     With a base, baseChecker.check learns which of the remaining chunks can go as differences.
 //  4. packer.add gathers the missing and differing chunks into frames.
 //  5. framer.fill reads and seals a frame and puts it in the outbox, from which the lanes take it.
 //  6. content.add ends the entry with its size and hash, once every chunk is hashed.
@@ -31,6 +32,7 @@ type sender struct {
 	job        *Job
 	entries    *table
 	lister     *lister       // nil unless this is a sync
+	framer     *framer       // nil until the receiver accepts
 	outbox     *lanes.Outbox // nil until the receiver accepts
 	estimated  bool
 	bottleneck protocol.Bottleneck
@@ -78,12 +80,17 @@ func (s *sender) handle(m protocol.Message) error {
 		return deliver(s.entries, m.Entry, m, (*file).signed)
 	case *protocol.Checked:
 		return deliver(s.entries, m.Entry, m, (*file).checked)
+	case *protocol.CheckedBase:
+		return deliver(s.entries, m.Entry, m, (*file).checkedBase)
+	case *protocol.Resend:
+		return deliver(s.entries, m.Entry, m, (*file).resend)
 	case *protocol.Rebuilt:
 		return deliver(s.entries, m.Entry, m, (*slide).rebuilt)
 	case *protocol.Ack:
 		length, err := s.outbox.Ack(m.Frame)
 		s.session.Counts.Done.Add(length)
 		s.session.Report.Moved.Add(length)
+		s.framer.countDifference(m.Frame, length)
 		return err
 	case *protocol.Result:
 		return s.finalize(m)
@@ -107,6 +114,7 @@ func (s *sender) start(accept *protocol.Accept) error {
 	s.outbox = lanes.NewOutbox(accept.Window, session.Link.RTT, options.Limit, session.Engine.Release, &session.Report.Wire)
 	framer := newFramer(session, s.outbox, s.job)
 	packer := newPacker(session, framer)
+	s.framer, packer.bases = framer, announceBase(session, s.job, packer)
 	checker := newChecker(session, packer)
 	indexer := newIndexer(session, checker)
 	offerer := &offerer{session: session, job: s.job, entries: s.entries, indexer: indexer, checker: checker, packer: packer, framer: framer}

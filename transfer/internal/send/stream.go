@@ -16,6 +16,7 @@ type stream struct {
 	framer  *framer
 	reader  io.Reader
 	content content
+	hasBase bool
 }
 
 func (s *stream) answered(m *protocol.Answer) error {
@@ -28,6 +29,9 @@ func (s *stream) answered(m *protocol.Answer) error {
 		return nil
 	}
 	s.session.BeginStream()
+	if s.hasBase {
+		s.session.NoticeBase("a base does not apply to standard input, which is sent in full")
+	}
 	s.session.Go(func() error { return sendStream(s.session, s.framer, &s.content, s.reader) })
 	return nil
 }

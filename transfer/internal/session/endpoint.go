@@ -31,6 +31,7 @@ type Endpoint struct {
 	UDP     *link.UDP
 	Report  *Reporter
 	Engine  *accel.Pipeline // nil while Meet runs
+	Far     bool            // the peer started this end through ssh, and shows its notices
 
 	meeting link.Meeting
 	met     bool // the peer has been reached before

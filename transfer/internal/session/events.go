@@ -80,6 +80,7 @@ type Summary struct {
 	ReusedBytes int64 // content that the receiver already had
 	GPUBytes    int64 // content that this end's GPU coded, hashed and ciphered
 	MovedBytes  int64 // content that crossed the link
+	DeltaBytes  int64 // the part of that which went as a difference from a base
 	Elapsed     time.Duration
 	Path        string // how the peer was reached, for people
 	Bottleneck  string // the stage that held the transfer back most, for people

@@ -87,6 +87,9 @@ type SendOptions struct {
 	Files []string `ssh:"Files"`
 	// As is the name under which the one path arrives.
 	As string `ssh:"-"`
+	// Base is a file or directory that the receiver is thought to have too, such as the
+	// previous checkpoint. What it has in common with the paths goes as a difference.
+	Base string `ssh:"Base,optional"`
 	// Stream is what the path "-" sends, under StreamName.
 	Stream     io.Reader `ssh:"-"`
 	StreamName string    `ssh:"-"`
@@ -111,6 +114,9 @@ type ReceiveOptions struct {
 	Overwrite bool `ssh:"Overwrite"`
 	// Atomic makes what arrives appear whole or not at all.
 	Atomic bool `ssh:"Atomic"`
+	// Base is where this end has the sender's base. By default that is the entry being
+	// replaced, or else the one in the destination that has the last name of the sender's.
+	Base string `ssh:"Base,optional"`
 	// SlideFormat is what slides arrive as: tiff, dicom, same (dicom only from dicom) or bundle.
 	SlideFormat string `ssh:"SlideFormat" default:"tiff"`
 	// Confirm, if set, decides whether to accept the top-level names offered.

@@ -15,8 +15,9 @@ const progressPeriod = 100 * time.Millisecond
 // A Reporter keeps an end's counts and calls the callbacks in its options, one at a time.
 type Reporter struct {
 	// These add up over all sessions.
-	Wire       lanes.Tally
-	Moved, GPU atomic.Int64
+	Wire              lanes.Tally
+	Moved, GPU, Delta atomic.Int64
+	noticedBase       atomic.Bool
 
 	options *Options
 
@@ -145,7 +146,7 @@ func (r *Reporter) summary() Summary {
 	c := r.counts
 	s := Summary{
 		Files: c.Files.Load(), LeftOut: c.Skipped.Load(), Bytes: c.Bytes.Load(), ReusedBytes: c.Reused.Load(),
-		WireBytes: r.Wire.Total(), GPUBytes: r.GPU.Load(), MovedBytes: r.Moved.Load(),
+		WireBytes: r.Wire.Total(), GPUBytes: r.GPU.Load(), MovedBytes: r.Moved.Load(), DeltaBytes: r.Delta.Load(),
 		Path: c.path, Bottleneck: c.Bottleneck,
 		Added: c.Changes[protocol.Added].Load(), Updated: c.Changes[protocol.Updated].Load(), Renamed: c.Changes[protocol.Renamed].Load(),
 		Unchanged: c.Changes[protocol.NoChange].Load(), Deleted: c.Deleted.Load(), DryRun: c.DryRun.Load(),
