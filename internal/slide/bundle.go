@@ -8,6 +8,7 @@ import (
 
 	"github.com/warp/warp/internal/slide/bundle"
 	"github.com/warp/warp/internal/slide/pyramid"
+	"github.com/warp/warp/internal/wait"
 )
 
 // A Bundle is an encoded slide. Nothing in it is trusted.
@@ -63,27 +64,34 @@ func (b *Bundle) Verify(ctx context.Context) (*Info, error) {
 
 // Resume cuts a partial bundle back to its sound families. It returns their
 // number, for Source.Stream, and their size. An empty file has none.
-func Resume(file *os.File) (families int, size int64, err error) {
+func Resume(ctx context.Context, file *os.File) (families int, size int64, err error) {
 	content, err := section(file)
 	if err != nil {
 		return 0, 0, err
 	}
-	w, _ := bundle.Scan(content, nil) // whatever is wrong is sent again
+	w, _ := bundle.Scan(cancellable(ctx, content), nil) // whatever is wrong is sent again
+	if err := ctx.Err(); err != nil {
+		return 0, 0, err
+	}
 	return w.Families, w.Size, file.Truncate(w.Size)
 }
 
 // Seal checks a partial bundle that has every family, and adds its index.
-func Seal(file *os.File) error {
+func Seal(ctx context.Context, file *os.File) error {
 	content, err := section(file)
 	if err != nil {
 		return err
 	}
-	w, err := bundle.Scan(content, io.NewOffsetWriter(file, content.Size()))
+	w, err := bundle.Scan(cancellable(ctx, content), io.NewOffsetWriter(file, content.Size()))
 	if err == nil && w.Size != content.Size() {
 		err = bundle.ErrDamaged
 	}
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	return w.Seal()
+}
+
+func cancellable(ctx context.Context, content *io.SectionReader) *io.SectionReader {
+	return io.NewSectionReader(wait.ReaderAt(ctx, content), 0, content.Size())
 }

@@ -141,7 +141,7 @@ func FuzzBundleContent(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, description, properties, attributes, label, family []byte) {
 		file := newFile(t, forge(description, nil, properties, attributes, label, nil, family))
-		if Seal(file) != nil {
+		if Seal(t.Context(), file) != nil {
 			return
 		}
 		b := must(OpenBundle(file))

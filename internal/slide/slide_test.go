@@ -2,6 +2,7 @@ package slide
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"image"
@@ -130,9 +131,15 @@ func TestAnyPartialBundleResumesToTheWholeOne(t *testing.T) {
 			kept[len(kept)/2] ^= 1
 		}
 		partial := newFile(t, kept)
-		have, size, err := Resume(partial)
+		cancelled, cancel := context.WithCancel(t.Context())
+		cancel()
+		before := contentOf(partial)
+		if _, _, err := Resume(cancelled, partial); !errors.Is(err, context.Canceled) || !bytes.Equal(contentOf(partial), before) {
+			t.Fatalf("a cancelled scan gave %v, or changed the file", err)
+		}
+		have, size, err := Resume(t.Context(), partial)
 		must(0, source.Stream(t.Context(), io.NewOffsetWriter(partial, size), must(have, err), onCPU))
-		if most = max(most, have); Seal(partial) != nil || !bytes.Equal(contentOf(partial), whole) {
+		if most = max(most, have); Seal(t.Context(), partial) != nil || !bytes.Equal(contentOf(partial), whole) {
 			t.Fatalf("resuming from %d bytes, at family %d, gave another bundle", cut, have)
 		}
 	}

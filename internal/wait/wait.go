@@ -1,4 +1,4 @@
-// Package wait has the pauses that a context can cut short.
+// Package wait has the pauses, retries and reads that a context can cut short.
 package wait
 
 import (

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/warp/warp/accel"
+	"github.com/warp/warp/internal/cudadriver"
 	"github.com/warp/warp/internal/sample"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/gauge"
@@ -40,11 +41,13 @@ func (b *bencher) measureHost(ctx context.Context) error {
 		f.NoGPU = errors.New("--engine cpu rules it out")
 		return nil
 	}
-	device := 0
-	if len(b.options.Devices) > 0 {
-		device = b.options.Devices[0]
+	devices, release, err := cudadriver.ForEngine(b.options.Devices, session.Choice(b.options.Engine) == "gpu")
+	if err != nil {
+		f.NoGPU = err
+		return nil //nolint:nilerr // it is a finding
 	}
-	if rates, err := accel.Measure(device, content, f.Codec); err != nil {
+	defer release()
+	if rates, err := accel.Measure(devices[0], content, f.Codec); err != nil {
 		f.NoGPU = err
 	} else {
 		f.GPU, f.Host.GPUSeal, f.Host.GPUOpen = rates, int64(rates.Seal), int64(rates.Open)

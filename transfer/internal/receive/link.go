@@ -42,7 +42,7 @@ func (l hardlink) commit(o *session.Outcome) error {
 	if err != nil {
 		return err
 	}
-	o.Status, err = plan.Hardlink(o.Path, l.target.path, l.target.hash)
+	o.Status, err = plan.Hardlink(l.entry.top.session.Ctx, o.Path, l.target.path, l.target.hash)
 	return err
 }
 

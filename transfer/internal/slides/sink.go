@@ -46,7 +46,7 @@ func (k *Sink) Open(s *session.Session, dir *store.Dir, entry uint64, offer *pro
 	if err != nil {
 		return nil, 0, err
 	}
-	families, size, err := slide.Resume(partial.File)
+	families, size, err := slide.Resume(s.Ctx, partial.File)
 	if err != nil {
 		partial.Close()
 		return nil, 0, err
@@ -100,7 +100,7 @@ func (s *incoming) Commit(path string) error {
 }
 
 func (s *incoming) rebuild(path string) error {
-	if err := slide.Seal(s.partial.File); err != nil {
+	if err := slide.Seal(s.session.Ctx, s.partial.File); err != nil {
 		return err
 	}
 	bundle, err := slide.OpenBundle(s.partial.File)

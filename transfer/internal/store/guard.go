@@ -108,7 +108,7 @@ func (g *guard) close() {
 }
 
 // hasContent reads the whole file.
-func hasContent(file *os.File, size int64, hash protocol.Hash) (bool, error) {
+func hasContent(file io.ReaderAt, size int64, hash protocol.Hash) (bool, error) {
 	hasher := blake3.New()
 	read, err := io.CopyBuffer(hasher, io.NewSectionReader(file, 0, size+1), make([]byte, min(size+1, protocol.ChunkSize)))
 	return read == size && protocol.Hash(hasher.Sum(nil)) == hash, err

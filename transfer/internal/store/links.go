@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -45,7 +47,7 @@ func (p *Plan) Symlink() (protocol.Status, error) {
 // Hardlink makes the offered name, which arrives at to, another name of the file that this
 // session has put at from. Both paths start at the destination. Where the file system cannot
 // link the two, it makes a copy.
-func (p *Plan) Hardlink(to, from string, hash protocol.Hash) (protocol.Status, error) {
+func (p *Plan) Hardlink(ctx context.Context, to, from string, hash protocol.Hash) (protocol.Status, error) {
 	d, top := p.dir, p.dir.store.Top.root
 	if d.store.options.DryRun && p.Action != Compare {
 		return protocol.Transferred, nil
@@ -55,9 +57,9 @@ func (p *Plan) Hardlink(to, from string, hash protocol.Hash) (protocol.Status, e
 	if first.info, err = top.Lstat(first.name); err != nil && !d.store.options.DryRun {
 		return 0, err
 	}
-	intact := d.store.linkTargets.has(p.offer, first.info) || first.holds(p.offer.Size, hash)
+	intact := d.store.linkTargets.has(p.offer, first.info) || first.holdsUnlessCancelled(ctx, p.offer.Size, hash)
 	if !intact && !d.store.options.DryRun {
-		return 0, errTargetChanged
+		return 0, cmp.Or(ctx.Err(), errTargetChanged)
 	}
 	if intact && p.Old != nil && os.SameFile(p.Old, first.info) {
 		_, err := d.names.keep(p.offer.Name, p.Old)
@@ -66,8 +68,8 @@ func (p *Plan) Hardlink(to, from string, hash protocol.Hash) (protocol.Status, e
 	old := &oldFile{d.root, p.offer.Name, p.Old}
 	var equal fs.FileInfo
 	if p.Old != nil && !d.store.options.Overwrite {
-		if !old.holds(p.offer.Size, hash) {
-			return 0, ErrDiffers
+		if !old.holdsUnlessCancelled(ctx, p.offer.Size, hash) {
+			return 0, cmp.Or[error](ctx.Err(), ErrDiffers)
 		}
 		equal = p.Old
 	}
@@ -84,10 +86,10 @@ func (p *Plan) Hardlink(to, from string, hash protocol.Hash) (protocol.Status, e
 	if !unsupported(linkErr) && !isAny(linkErr, syscall.EMLINK, syscall.EXDEV) {
 		return protocol.Transferred, err
 	}
-	if equal != nil || old.holds(p.offer.Size, hash) {
+	if equal != nil || old.holdsUnlessCancelled(ctx, p.offer.Size, hash) {
 		return protocol.Unchanged, d.keepOld(p.offer, old, hash)
 	}
-	return p.copyFrom(first, hash)
+	return p.copyFrom(ctx, first, hash)
 }
 
 func (p *Plan) placeLink(equal fs.FileInfo, create func(temporary string) error) error {
@@ -114,7 +116,7 @@ func (p *Plan) placeLink(equal fs.FileInfo, create func(temporary string) error)
 }
 
 // copyFrom stores the offered name as a file of its own, with the content of first.
-func (p *Plan) copyFrom(first *oldFile, hash protocol.Hash) (protocol.Status, error) {
+func (p *Plan) copyFrom(ctx context.Context, first *oldFile, hash protocol.Hash) (protocol.Status, error) {
 	offer := *p.offer
 	offer.Kind, offer.Sparse = protocol.File, stamp.Of(first.info).Sparse
 	f := &File{dir: p.dir, offer: &offer}
@@ -127,6 +129,9 @@ func (p *Plan) copyFrom(first *oldFile, hash protocol.Hash) (protocol.Status, er
 	defer source.Close()
 	hasher, buffer := blake3.New(), make([]byte, min(offer.Size, protocol.ChunkSize))
 	for chunk := range protocol.Chunks(offer.Size) {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
 		data := buffer[:protocol.ChunkLength(offer.Size, chunk)]
 		if _, err := io.ReadFull(io.TeeReader(source, hasher), data); err != nil {
 			return 0, fmt.Errorf("cannot copy its other name: %w", err)

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"context"
 	"io/fs"
 
+	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
@@ -36,6 +38,10 @@ func (o *oldFile) read(chunk int64, dst []byte) error {
 
 // holds reads the file, and reports whether it has the given content.
 func (o *oldFile) holds(size int64, hash protocol.Hash) bool {
+	return o.holdsUnlessCancelled(context.Background(), size, hash)
+}
+
+func (o *oldFile) holdsUnlessCancelled(ctx context.Context, size int64, hash protocol.Hash) bool {
 	if o.info == nil || !o.info.Mode().IsRegular() || o.info.Size() != size {
 		return false
 	}
@@ -45,7 +51,7 @@ func (o *oldFile) holds(size int64, hash protocol.Hash) bool {
 		return false
 	}
 	defer file.Close()
-	same, err := hasContent(file, size, hash)
+	same, err := hasContent(wait.ReaderAt(ctx, file), size, hash)
 	info, _ := file.Stat()
 	return same && err == nil && sameContent(info, o.info)
 }

@@ -236,7 +236,7 @@ func TestAMovedDirectoryIsNoticed(t *testing.T) {
 func hardlink(t *testing.T, s *Store, content []byte) (protocol.Status, error) {
 	offer := fileOffer("second", content)
 	offer.Kind = protocol.Hardlink
-	return plan(t, s.Top, offer).Hardlink("second", "first", blake3.Sum256(content))
+	return plan(t, s.Top, offer).Hardlink(t.Context(), "second", "first", blake3.Sum256(content))
 }
 
 func putLinked(t *testing.T, s *Store, content []byte) {
