@@ -39,6 +39,7 @@ var flagGroups = []struct{ heading, names string }{
 
 const (
 	withSSH   = "With ssh"
+	sshSuffix = ", with ssh" // for the flags that concern the other host
 	withSlide = "With --slide"
 	// A command with no more flags than this lists them in one section.
 	fewFlags = 8
@@ -59,6 +60,12 @@ func flagSections(command *cobra.Command) (text string) {
 	var headings []string
 	for _, group := range flagGroups {
 		headings = append(headings, group.heading)
+	}
+	for _, group := range flagGroups {
+		headings = append(headings, group.heading+sshSuffix)
+	}
+	if grouped {
+		slices.SortStableFunc(flags, func(a, b *pflag.Flag) int { return flagRank(a) - flagRank(b) })
 	}
 	sections := map[string]*pflag.FlagSet{}
 	for _, flag := range flags {
@@ -90,6 +97,15 @@ func flagSections(command *cobra.Command) (text string) {
 	return text
 }
 
+// flagRank orders flags as flagGroups does, after those that it does not name.
+func flagRank(flag *pflag.Flag) int {
+	var names []string
+	for _, group := range flagGroups {
+		names = append(names, strings.Fields(group.names)...)
+	}
+	return slices.Index(names, flag.Name)
+}
+
 // placeFlag returns the heading under which a flag is listed, and its usage there.
 func placeFlag(flag *pflag.Flag) (heading, usage string) {
 	heading, usage = flagGroups[0].heading, flag.Usage
@@ -101,7 +117,7 @@ func placeFlag(flag *pflag.Flag) (heading, usage string) {
 			continue
 		}
 		if heading == withSSH && group.heading != withSSH {
-			usage += "; needs ssh"
+			return group.heading + sshSuffix, usage
 		}
 		return group.heading, usage
 	}
