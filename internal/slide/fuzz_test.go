@@ -137,7 +137,7 @@ func FuzzBundleContent(f *testing.F) {
 		must(reader.Family(0, family))
 		description := must(json.Marshal(reader.Header))
 		f.Add(description, []byte("|MPP = 0.5"), attributes.header.Attributes, label.Bytes(), family.Content)
-		must(0, Seal(newFile(f, forge(description, nil, nil, nil, nil, nil, family.Content))))
+		must(0, Seal(f.Context(), newFile(f, forge(description, nil, nil, nil, nil, nil, family.Content))))
 	}
 	f.Fuzz(func(t *testing.T, description, properties, attributes, label, family []byte) {
 		file := newFile(t, forge(description, nil, properties, attributes, label, nil, family))
