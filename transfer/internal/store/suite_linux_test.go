@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -299,4 +300,19 @@ func TestDirectoriesBeyondTheLimitAreOpenedAgain(t *testing.T) {
 		}
 		holds(t, out+"/0/3/8/file", []byte("x"))
 	})
+}
+
+func TestComparingASecondNameCanBeCancelled(t *testing.T) {
+	out := t.TempDir()
+	must(t, os.WriteFile(out+"/second", large, 0o644))
+	s := open(t, out, Options{})
+	putLinked(t, s, large)
+	offer := fileOffer("second", large)
+	offer.Kind = protocol.Hardlink
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := plan(t, s.Top, offer).Hardlink(ctx, "second", "first", blake3.Sum256(large)); !errors.Is(err, context.Canceled) {
+		t.Errorf("it ended with %v", err)
+	}
+	holds(t, out+"/second", large)
 }
