@@ -167,7 +167,7 @@ func TestAnotherDecoderReadsBundlesAsTheyAreSpecified(t *testing.T) {
 	original, bundle, rebuilt := writeTissue(t, dir, 300, 140), dir+"/s.wslide", dir+"/s.tiff"
 	// With a floor the tiles are delivered as RGB, which quality 100 changes by rounding alone.
 	for _, flags := range []string{"--min-psnr 1 --l2resq 0", "--min-psnr 40 --subsamp 420 --sharpen 0.7", "--min-psnr 50 --optl2"} {
-		start(t, append([]string{"slide", "encode", original, "-o", bundle, "--tile", "64", "--overwrite"}, strings.Fields(flags)...)...).exits(0)
+		start(t, append([]string{"slide", "encode", original, "-o", bundle, "--tile", "64", "--bundle-version", "1", "--overwrite"}, strings.Fields(flags)...)...).exits(0)
 		start(t, "slide", "decode", bundle, "-o", rebuilt, "--out-quality", "100", "--overwrite").exits(0)
 		var worst int
 		if slideCheck(t, "bundle.py", []string{bundle, rebuilt}, &worst); worst > 2 {
@@ -176,10 +176,19 @@ func TestAnotherDecoderReadsBundlesAsTheyAreSpecified(t *testing.T) {
 	}
 }
 
-func TestSlideResumesAfterBothEndsAreKilled(t *testing.T) {
+func TestSlideResumesAfterBothEndsAreKilled(t *testing.T) { testSlideResumes(t, startPair) }
+
+func TestSlideThatTheReleaseBeganResumes(t *testing.T) {
+	old := release(t)
+	testSlideResumes(t, func(t testing.TB, sendArgs []string, receiveArgs ...string) (sender, receiver *process) {
+		return startMixedPair(t, old, old, sendArgs, receiveArgs...)
+	})
+}
+
+func testSlideResumes(t *testing.T, begin func(testing.TB, []string, ...string) (sender, receiver *process)) {
 	original, out := writeTissue(t, t.TempDir(), 2048, 2048), t.TempDir()
 	args := []string{"--slide", "--tile", "64", "--l0q", "97", original}
-	sender, receiver := startPair(t, append(args, "--limit", "700k", "--lanes", "1", "--transport", "tcp"), "--out", out)
+	sender, receiver := begin(t, append(args, "--limit", "700k", "--lanes", "1", "--transport", "tcp"), "--out", out)
 	receiver.await("progress", func(e event) bool { return e.Bytes >= mebibyte })
 	sender.kill()
 	receiver.kill()

@@ -57,6 +57,8 @@ type Offer struct {
 	Slide   Hash   // of a Stream that is a slide's bundle: the key of its source and settings; else zero
 
 	Attributes *Attributes // in a sync that asks for them
+	// SlideV1 is, with Slides2, the key under which an older warp would have begun the slide's bundle; or zero.
+	SlideV1 Hash
 }
 
 func (m *Offer) fields(w *wire) {
@@ -74,8 +76,14 @@ func (m *Offer) fields(w *wire) {
 	if w.flag(&isSlide); isSlide {
 		w.hash(&m.Slide)
 	}
-	if w.optional(m.Attributes != nil) {
+	hasV1 := m.SlideV1 != Hash{}
+	if w.optional(m.Attributes != nil || hasV1) {
 		w.attributes(&m.Attributes)
+	}
+	if w.optional(hasV1) {
+		if w.flag(&hasV1); hasV1 {
+			w.hash(&m.SlideV1)
+		}
 	}
 }
 
@@ -142,6 +150,7 @@ type Answer struct {
 
 	OldSize int64 // of an old file in which the chunks that are not kept may be looked for
 	HasBase bool  // the receiver may have the base that the sender announced
+	SlideV1 bool  // the Families are of a bundle of version 1, under the offer's SlideV1
 }
 
 func (m *Answer) fields(w *wire) {
@@ -153,11 +162,14 @@ func (m *Answer) fields(w *wire) {
 	w.flag(&m.CompareOnly)
 	w.flag(&m.InOrder)
 	number(w, "families", &m.Families, MaxFamilies)
-	if w.optional(m.OldSize > 0 || m.HasBase) {
+	if w.optional(m.OldSize > 0 || m.HasBase || m.SlideV1) {
 		number(w, "old size", &m.OldSize, MaxFileSize)
 	}
-	if w.optional(m.HasBase) {
+	if w.optional(m.HasBase || m.SlideV1) {
 		w.flag(&m.HasBase)
+	}
+	if w.optional(m.SlideV1) {
+		w.flag(&m.SlideV1)
 	}
 }
 

@@ -64,7 +64,7 @@ func checkSync(from, to place, o *SyncOptions) error {
 		return errors.New("one of the two must be on this host; write ./NAME for a local name with a colon")
 	case to.path == "":
 		return errors.New("the destination would be the whole home directory: write HOST:DIR, and DIR becomes the mirror")
-	case o.Stream != nil || o.As != "" || o.Slide != nil || o.To != "" || o.Listen+o.Connect+o.Relay != "":
+	case o.Stream != nil || o.As != "" || o.Slide != nil || o.Deidentify || o.To != "" || o.Listen+o.Connect+o.Relay != "":
 		return errors.New("a sync takes no stream, name, slide settings or address")
 	case o.MaxDelete != nil && (!o.Delete || *o.MaxDelete < 0):
 		return errors.New("--max-delete takes a count from 0 up, and needs --delete")

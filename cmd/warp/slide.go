@@ -32,6 +32,7 @@ type slideJob struct {
 	options                  slide.Options
 	output                   string
 	manifest, report, images string
+	version                  int
 	deidentify               bool
 	tags                     string
 }
@@ -72,6 +73,7 @@ func slideEncodeCommand(out *output) *cobra.Command {
 	flags.AddFlagSet(codec.FlagSet)
 	flags.BoolVar(&job.deidentify, "deidentify", false, "leave out the label, the macro image and identifying fields")
 	addTagsFlag(flags, &job.tags)
+	flags.IntVar(&job.version, "bundle-version", 2, "the bundle's `VERSION`: 2, or 1 for an older warp to decode")
 	flags.StringVar(&job.report, "report", "", "write a thumbnail, an error map and the worst tiles to `FILE.html`")
 	flags.StringVar(&job.manifest, "manifest", "", "write each tile's size and quality to `FILE.json`")
 	flags.StringVar(&job.images, "debug-images", "", "write each family's images at each step into `DIR`")
@@ -84,6 +86,9 @@ func (j *slideJob) encode(ctx context.Context, input string, codec *slideFlags) 
 	if err != nil {
 		return nil, err
 	}
+	if j.version != 1 && j.version != 2 {
+		return nil, usagef("--bundle-version must be 1 or 2, not %d", j.version)
+	}
 	if j.inputs, err = slidePaths(input); err != nil {
 		return nil, err
 	}
@@ -92,6 +97,9 @@ func (j *slideJob) encode(ctx context.Context, input string, codec *slideFlags) 
 		return nil, err
 	}
 	defer source.Close()
+	if j.version == 1 {
+		source.UseVersion1()
+	}
 	if j.deidentify {
 		if err := source.Deidentify(); err != nil {
 			return nil, err

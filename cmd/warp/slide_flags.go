@@ -26,17 +26,17 @@ func newSlideFlags() *slideFlags {
 	f := &slideFlags{FlagSet: pflag.NewFlagSet("", pflag.ContinueOnError), settings: slide.DefaultSettings()}
 	s := &f.settings
 	f.SortFlags = false
-	f.IntVar(&s.BaseQuality, "baseq", s.BaseQuality, "JPEG `QUALITY` of the quarter-size level L2")
+	f.IntVar(&s.BaseQuality, "baseq", s.BaseQuality, "`QUALITY` of the quarter-size level L2")
 	f.Func("subsamp", "chroma `SAMPLING` of L2: 444 or 420 (default 444)", func(text string) (err error) {
 		if s.Subsampling, err = strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(text), ":", "")); err != nil {
 			return errors.New("give 444 or 420")
 		}
 		return nil
 	})
-	f.IntVar(&f.residual, "resq", s.L0Quality, "`QUALITY` of the luma residuals of L1 and L0")
+	f.IntVar(&f.residual, "resq", s.L0Quality, "`QUALITY` of the residuals of L1 and L0")
 	f.IntVar(&s.L1Quality, "l1q", 0, "`QUALITY` of the half-size level's residuals (default --resq)")
 	f.IntVar(&s.L0Quality, "l0q", 0, "`QUALITY` of the full-size level's residuals (default --resq)")
-	f.Func("l2resq", "`QUALITY` of an RGB residual on L2, or 0 for none (default 95 for single images, 0 for slides)", func(text string) (err error) {
+	f.Func("l2resq", "`QUALITY` of a residual on L2, or 0 for none (default 0)", func(text string) (err error) {
 		if s.L2Quality, err = strconv.Atoi(strings.TrimSpace(text)); err != nil || s.L2Quality < 0 {
 			return errors.New("give a number from 0 to 100")
 		}

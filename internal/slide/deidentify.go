@@ -25,7 +25,7 @@ func NamedAsLabel(name string) bool { return labelName.MatchString(name) }
 func (s *Source) Deidentify() (err error) {
 	safe := s.header.Safe()
 	safe.Attributes, err = dicom.Deidentify(s.header.Attributes)
-	s.header.Metadata = safe
+	s.header.Metadata, s.novel = safe, true
 	return err
 }
 

@@ -41,7 +41,10 @@ func (e *encoding) step(w *worker, batch []int, inOrder func(func() error) error
 		return err
 	}
 	w.since = time.Now()
-	records := w.packer.Pack(e.header, families)
+	records, err := w.packer.Pack(e.header, families)
+	if err != nil {
+		return err
+	}
 	w.lap("pack")
 	return inOrder(func() (err error) {
 		for i := 0; i < len(families) && err == nil; i++ {
@@ -53,7 +56,7 @@ func (e *encoding) step(w *worker, batch []int, inOrder func(func() error) error
 
 // run leaves in info how the work was done.
 func (e *encoding) run(ctx context.Context, families []int, options Options, info *Info) error {
-	c, err := newWorkerPool(options, &e.header.Settings, len(families))
+	c, err := newWorkerPool(options, e.header.Version, &e.header.Settings, len(families))
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func contentOf(file *os.File) []byte { return must(os.ReadFile(file.Name())) }
 // tiledSlide returns the path of a slide with ragged edges, blank tiles and one blank family.
 func tiledSlide(t testing.TB, tile int) string {
 	grid, file := raster.Grid{Width: 17*tile + 5, Height: 6*tile - 3, Tile: tile}, newFile(t, nil)
-	p := raster.NewPyramid(grid, false, file, tiff.HeaderSize)
+	p := raster.NewPyramid(grid, jpeg.YCbCr420, file, tiff.HeaderSize)
 	p.Levels, p.Spacing, p.Profile = p.Levels[:1], [2]float64{0.25, 0.25}, []byte("an ICC profile")
 	whole := sample.Tissue(grid.Columns()*tile, grid.Rows()*tile, 1)
 	var coder jpeg.Coder

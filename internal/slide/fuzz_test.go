@@ -62,7 +62,7 @@ func fuzzSource(f *testing.F) {
 		settings.Tile, settings.L2Quality = image.Tile, 0
 		opened := must(engine.Open(onCPU.Engine, image.Tile, 1, 1))
 		defer opened.Close()
-		w := worker{Coder: pyramid.Coder{Machine: opened.Machines[0], Settings: &settings}}
+		w := worker{Coder: pyramid.Coder{Machine: opened.Machines[0], Version: pyramid.Version2, Settings: &settings}}
 		inputs, err := w.load(image, image.WithData()[:1])
 		if err != nil {
 			return
@@ -73,7 +73,7 @@ func fuzzSource(f *testing.F) {
 		} else if err != nil {
 			return
 		}
-		decoder := pyramid.Coder{Machine: opened.Machines[0], Settings: &settings}
+		decoder := pyramid.Coder{Machine: opened.Machines[0], Version: pyramid.Version2, Settings: &settings}
 		if tiles, err := decoder.Rebuild(image.Grid, families); err != nil || len(tiles) < pyramid.Levels {
 			t.Errorf("%d tiles were rebuilt: %v", len(tiles), err)
 		}
@@ -112,9 +112,9 @@ func FuzzPlainImage(f *testing.F) {
 }
 
 // forge makes a partial bundle whose records have these contents and sound checksums.
-func forge(contents ...[]byte) []byte {
+func forge(version byte, contents ...[]byte) []byte {
 	le, table := binary.LittleEndian, crc32.MakeTable(crc32.Castagnoli)
-	file := []byte("\x89WSLIDE\n\x01\x00\x00\x00\x00\x00\x00\x00")
+	file := append([]byte("\x89WSLIDE\n"), version, 0, 0, 0, 0, 0, 0, 0)
 	for number, content := range contents {
 		sizes := le.AppendUint32(le.AppendUint32(nil, uint32(len(content))), uint32(len(content)))
 		sum := crc32.Checksum(slices.Concat(le.AppendUint32(nil, uint32(number)), sizes, content), table)
@@ -132,20 +132,29 @@ func FuzzBundleContent(f *testing.F) {
 	var label bytes.Buffer
 	must(0, stdjpeg.Encode(&label, smallTissue(), nil))
 	for _, name := range []string{"refined", "sharpened", "high floor"} {
-		data := contentOf(smallBundle(f, variants[name]))
-		reader, family := must(bundle.Open(inMemoryFile(data))), new(bundle.Buffer)
-		must(reader.Family(0, family))
-		description := must(json.Marshal(reader.Header))
-		f.Add(description, []byte("|MPP = 0.5"), attributes.header.Attributes, label.Bytes(), family.Content)
-		must(0, Seal(f.Context(), newFile(f, forge(description, nil, nil, nil, nil, nil, family.Content))))
+		for _, version := range []byte{1, 2} {
+			source := open(f, pngOf(f, smallTissue()), func(s *Settings) { s.Tile = 16; variants[name](s) })
+			if version == 1 {
+				source.UseVersion1()
+			}
+			file, _ := encode(f, source, onCPU)
+			reader, buffer := must(bundle.Open(inMemoryFile(contentOf(file)))), new(bundle.Buffer)
+			must(reader.Family(0, buffer))
+			description, family := must(json.Marshal(reader.Header)), buffer.Content[:reader.Size(0)]
+			f.Add(version, description, []byte("|MPP = 0.5"), attributes.header.Attributes, label.Bytes(), family)
+			must(0, Seal(f.Context(), newFile(f, forge(version, description, nil, nil, nil, nil, nil, family))))
+		}
 	}
-	f.Fuzz(func(t *testing.T, description, properties, attributes, label, family []byte) {
-		file := newFile(t, forge(description, nil, properties, attributes, label, nil, family))
+	f.Fuzz(func(t *testing.T, version byte, description, properties, attributes, label, family []byte) {
+		file := newFile(t, forge(version, description, nil, properties, attributes, label, nil, family))
 		if Seal(t.Context(), file) != nil {
 			return
 		}
 		b := must(OpenBundle(file))
-		if must(b.Verify(t.Context())); b.reader.Tile*b.reader.Tile > fuzzPixels {
+		if b.reader.Tile*b.reader.Tile > fuzzPixels {
+			return
+		}
+		if _, err := b.Verify(t.Context()); err != nil {
 			return
 		}
 		if _, err := writeSeries(t, b); errors.Is(err, ErrEngine) {

@@ -47,7 +47,7 @@ func TestVersion1BundlesRebuildOnTheGPU(t *testing.T) {
 func TestALaterVersionOrFeatureAsksForANewerWarp(t *testing.T) {
 	for _, at := range []int{8, 12} {
 		data := must(os.ReadFile("testdata/v1-plain.wslide"))
-		data[at]++
+		data[at] += 2
 		if _, err := OpenBundle(newFile(t, data)); err == nil || !strings.Contains(err.Error(), "newer warp") {
 			t.Errorf("with byte %d raised: %v", at, err)
 		}

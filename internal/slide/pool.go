@@ -27,6 +27,7 @@ const batchBytes = 32 << 20
 // and their results are output in order.
 type workerPool struct {
 	Options
+	version  pyramid.Version
 	settings *Settings
 	engine   *engine.Engine
 	workers  []*worker
@@ -38,6 +39,7 @@ type worker struct {
 	pyramid.Coder
 	input  []byte
 	packer bundle.Packer
+	buffer bundle.Buffer
 	out    *bufio.Writer
 	since  time.Time
 }
@@ -46,8 +48,8 @@ type worker struct {
 // after that of every earlier batch.
 type step func(w *worker, batch []int, inOrder func(func() error) error) error
 
-func newWorkerPool(options Options, settings *Settings, families int) (*workerPool, error) {
-	p := &workerPool{Options: options, settings: settings}
+func newWorkerPool(options Options, version pyramid.Version, settings *Settings, families int) (*workerPool, error) {
+	p := &workerPool{Options: options, version: version, settings: settings}
 	if options.Profile {
 		p.profile = profile.Start()
 	}
@@ -69,7 +71,7 @@ func (p *workerPool) start(options accel.Options, families int) (err error) {
 	// Go's garbage collector lets the heap grow to twice what is live, so reserve no more than is needed.
 	input := min(batchBytes, p.engine.Batch*raster.FamilyTiles*4*p.settings.Tile*p.settings.Tile)
 	for _, machine := range p.engine.Machines {
-		coder := pyramid.Coder{Machine: machine, Settings: p.settings, Profile: p.profile}
+		coder := pyramid.Coder{Machine: machine, Version: p.version, Settings: p.settings, Profile: p.profile}
 		p.workers = append(p.workers, &worker{Coder: coder, input: make([]byte, 0, input), out: bufio.NewWriterSize(nil, 1<<20)})
 	}
 	return nil

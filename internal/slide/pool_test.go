@@ -3,6 +3,8 @@ package slide
 import (
 	"runtime"
 	"testing"
+
+	"github.com/warp/warp/internal/slide/pyramid"
 )
 
 // The collector allows as much garbage as there is memory in use, even if that is never touched.
@@ -11,7 +13,7 @@ func TestManyCoresReserveLittleMemory(t *testing.T) {
 	for _, tile := range []int{16, 64, 256, 1024} {
 		settings := DefaultSettings()
 		settings.Tile = tile
-		c, reserved := must(newWorkerPool(onCPU, &settings, 1<<19)), 0
+		c, reserved := must(newWorkerPool(onCPU, pyramid.Version2, &settings, 1<<19)), 0
 		for _, w := range c.workers {
 			reserved += cap(w.input) + w.out.Size()
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/planar"
-	"github.com/warp/warp/internal/slide/bundle"
 	"github.com/warp/warp/internal/slide/dicom"
 	"github.com/warp/warp/internal/slide/pyramid"
 	"github.com/warp/warp/internal/slide/raster"
@@ -76,15 +75,16 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 			families = append(families, family)
 		}
 	}
-	r := &rebuilding{Bundle: b, pyramid: raster.NewPyramid(b.reader.Grid, settings.DeliversRGB(), file, start), output: newOutput(file), tally: b.newTally()}
-	if r.workerPool, err = newWorkerPool(options, &settings, len(families)); err != nil {
+	version := b.reader.Version
+	colour := version.DeliveredColour(&settings)
+	r := &rebuilding{Bundle: b, pyramid: raster.NewPyramid(b.reader.Grid, colour, file, start), output: newOutput(file), tally: b.newTally()}
+	if r.workerPool, err = newWorkerPool(options, version, &settings, len(families)); err != nil {
 		return nil, nil, err
 	}
 	defer func() { r.finish(info) }()
-	size := b.reader.Size
-	if settings.DeliversRGB() { // such tiles come out three times as large
-		size = func(family int) int { return 3 * b.reader.Size(family) }
-	}
+	// A batch's memory goes by its rebuilt tiles, which these layouts make several times larger than version 1's.
+	growth := map[jpeg.Colour]int{jpeg.YCbCr420: 1, jpeg.YCbCr444: 2, jpeg.RGB: 3}[colour]
+	size := func(family int) int { return growth * b.reader.Size(family) }
 	err = r.run(ctx, families, size, r.fromBundle)
 	r.Progress = nil
 	for level := pyramid.Levels - 1; level+1 < len(r.pyramid.Levels) && err == nil; level += 2 {
@@ -103,24 +103,24 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 	if settings.MaxFamilies > 0 {
 		r.pyramid.Loss += fmt.Sprintf("; PARTIAL: only the first %d families were coded, and the rest is blank", settings.MaxFamilies)
 	}
-	r.pyramid.Metadata, r.pyramid.Blank = b.reader.Metadata, blankTile(&settings)
+	r.pyramid.Metadata, r.pyramid.Blank = b.reader.Metadata, blankTile(settings.Tile, version.Delivery(&settings, true))
 	r.pyramid.AddLossyStep(raster.MethodPyramid, 3*float64(r.tally.Pixels())/float64(b.size-int64(len(b.reader.Bytes()))))
 	return r.pyramid, info, nil
 }
 
-func blankTile(settings *Settings) []byte {
+func blankTile(tile int, format *jpeg.Format) []byte {
 	var coder jpeg.Coder
-	white := planar.New(settings.Tile, settings.Tile, 3)
+	white := planar.New(tile, tile, 3)
 	white.Blank()
-	coder.Quantise(white, settings.Delivery(true))
+	coder.Quantise(white, format)
 	return coder.Append(nil)
 }
 
 func (r *rebuilding) fromBundle(w *worker, batch []int, inOrder func(func() error) error) (err error) {
 	families := make([]pyramid.Family, len(batch))
-	buffer := bundle.Buffer{Content: w.input[:0]}
+	w.buffer.Content = w.input[:0]
 	for i, family := range batch {
-		if families[i], err = r.reader.Family(family, &buffer); err != nil {
+		if families[i], err = r.reader.Family(family, &w.buffer); err != nil {
 			return err
 		}
 	}

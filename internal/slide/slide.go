@@ -63,7 +63,8 @@ type Info struct {
 	Families     int      `json:"families"` // with data
 	SourceBytes  int64    `json:"source_bytes"`
 	BundleBytes  int64    `json:"bundle_bytes"`
-	Kept         []string `json:"kept"` // what travels beside the pixels
+	Version      int      `json:"version,omitempty"` // of the bundle; a released peer leaves it out
+	Kept         []string `json:"kept"`              // what travels beside the pixels
 	Deidentified bool     `json:"deidentified,omitempty"`
 	Settings     Settings `json:"settings"`
 	// Quality is nil for a slide rebuilt at another quality than was measured.
@@ -75,7 +76,7 @@ type Info struct {
 func newInfo(h *bundle.Header, size int64, tally *pyramid.Tally) *Info {
 	return &Info{
 		Source: h.Source, Width: h.Width, Height: h.Height, Families: tally.Families, Kept: h.Kept(), Deidentified: h.Deidentified,
-		SourceBytes: h.SourceBytes, BundleBytes: size, Settings: h.Settings, Quality: new(tally.Quality()),
+		SourceBytes: h.SourceBytes, BundleBytes: size, Version: int(h.Version), Settings: h.Settings, Quality: new(tally.Quality()),
 	}
 }
 

@@ -20,12 +20,22 @@ import (
 )
 
 var variants = map[string]func(*Settings){
-	"defaults":        func(*Settings) {},
-	"refined":         func(s *Settings) { s.Refine, s.Subsampling, s.L2Quality = true, 420, 90 },
-	"sharpened":       func(s *Settings) { s.Sharpen, s.L2Quality = 0.7, 80 },
-	"saved sharpened": func(s *Settings) { s.Sharpen, s.SaveSharpened, s.OutQuality = 0.7, true, 70 },
-	"low floor":       func(s *Settings) { s.MinPSNR, s.L0Quality = 33, 10 },
-	"high floor":      func(s *Settings) { s.MinPSNR, s.OutQuality = 47, 80 },
+	"defaults":               func(*Settings) {},
+	"refined":                func(s *Settings) { s.Refine, s.Subsampling, s.L2Quality = true, 420, 90 },
+	"sharpened":              func(s *Settings) { s.Sharpen, s.L2Quality = 0.7, 80 },
+	"saved sharpened":        func(s *Settings) { s.Sharpen, s.SaveSharpened, s.OutQuality = 0.7, true, 70 },
+	"low floor":              func(s *Settings) { s.MinPSNR, s.L0Quality = 33, 10 },
+	"high floor":             func(s *Settings) { s.MinPSNR, s.OutQuality = 47, 80 },
+	"version 1":              func(*Settings) {},
+	"version 1 with a floor": func(s *Settings) { s.MinPSNR = 40 },
+}
+
+func openVariant(t *testing.T, path, name string, change func(*Settings)) *Source {
+	source := open(t, path, change)
+	if strings.HasPrefix(name, "version 1") {
+		source.UseVersion1()
+	}
+	return source
 }
 
 func sources(t *testing.T) map[string]string {
@@ -36,7 +46,7 @@ func TestStatedQualityIsThatOfTheDeliveredFile(t *testing.T) {
 	for kind, path := range sources(t) {
 		for name, change := range variants {
 			t.Run(kind+"/"+name, func(t *testing.T) {
-				source := open(t, path, change)
+				source := openVariant(t, path, name, change)
 				bundle, stated := encode(t, source, onCPU)
 				file, restated := rebuild(t, bundle, onCPU)
 				delivered := open(t, file.Name(), nil)
@@ -101,7 +111,7 @@ func TestEnginesMakeTheSameFiles(t *testing.T) {
 	requireGPU(t)
 	for kind, path := range sources(t) {
 		for name, change := range variants {
-			t.Run(kind+"/"+name, func(t *testing.T) { testEnginesAgree(t, open(t, path, change), 16) })
+			t.Run(kind+"/"+name, func(t *testing.T) { testEnginesAgree(t, openVariant(t, path, name, change), 16) })
 		}
 	}
 }
@@ -114,10 +124,47 @@ func TestEnginesMakeTheSameFilesOfRealSlides(t *testing.T) {
 }
 
 func TestReferenceSlideMeetsItsSizeAndQuality(t *testing.T) {
-	source := open(t, realSlide(t, "CMU-1-Small-Region.svs"), func(s *Settings) { s.L1Quality, s.L0Quality = 60, 40 })
-	_, info := encode(t, source, onCPU)
-	if pixels := info.BundleBytes - int64(len(source.header.Label)+len(source.header.Overview)); pixels > 680_000 || info.Quality.PSNR < 30.75 {
-		t.Errorf("%d bytes without the label and the overview, at %v dB", pixels, info.Quality.PSNR)
+	source := open(t, realSlide(t, "CMU-1-Small-Region.svs"), nil)
+	bundle, info := encode(t, source, onCPU)
+	if pixels := info.BundleBytes - int64(len(source.header.Bytes())); pixels > 700_000 || info.Quality.PSNR < 35.5 {
+		t.Errorf("%d bytes without the metadata, at %v dB", pixels, info.Quality.PSNR)
+	}
+	file, _ := rebuild(t, bundle, onCPU)
+	if share := greenKept(source, open(t, file.Name(), nil)); share < 0.65 {
+		t.Errorf("%.0f%% of the green ink stays green", 100*share)
+	}
+}
+
+// greenKept returns the share of a source's green pixels that are green in its copy.
+func greenKept(source, delivered *Source) float64 {
+	originals := map[[2]int]planar.Image{}
+	eachTile(source, func(family, k int, m planar.Image) { originals[[2]int{family, k}] = m })
+	green := func(m planar.Image, x, y int) bool { return int(m.Row(1, y)[x]) > int(m.Row(0, y)[x])+20 }
+	var ink, kept float64
+	eachTile(delivered, func(family, k int, m planar.Image) {
+		for i := range m.Width * m.Height {
+			if x, y := i%m.Width, i/m.Width; green(originals[[2]int{family, k}], x, y) {
+				if ink++; green(m, x, y) {
+					kept++
+				}
+			}
+		}
+	})
+	return kept / ink
+}
+
+func TestFineGreenLinesStayGreen(t *testing.T) {
+	m := sample.Tissue(128, 128, 1)
+	for y := 5; y < m.Height; y += 13 {
+		for c, ink := range []byte{60, 110, 80} {
+			planar.Fill(m.Row(c, y), ink)
+		}
+	}
+	source := open(t, pngOf(t, m.RGBA()), nil)
+	bundle, _ := encode(t, source, onCPU)
+	file, _ := rebuild(t, bundle, onCPU)
+	if share := greenKept(source, open(t, file.Name(), nil)); share < 0.9 {
+		t.Errorf("%.0f%% of the ink stays green", 100*share)
 	}
 }
 
@@ -151,7 +198,8 @@ func TestAnyPartialBundleResumesToTheWholeOne(t *testing.T) {
 func TestKeyFollowsContentAndSettings(t *testing.T) {
 	path := tiledSlide(t, 16)
 	key := func(path string, change func(*Settings)) [32]byte {
-		return must(open(t, path, change).Key(t.Context()))
+		key, _, err := open(t, path, change).Keys(t.Context())
+		return must(key, err)
 	}
 	content := must(os.ReadFile(path))
 	first, copied := key(path, nil), key(newFile(t, content).Name(), nil)

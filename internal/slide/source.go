@@ -1,14 +1,11 @@
 package slide
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-
-	"github.com/zeebo/blake3"
 
 	"github.com/warp/warp/internal/slide/bundle"
 	"github.com/warp/warp/internal/slide/dicom"
@@ -35,6 +32,10 @@ type Source struct {
 	header   *bundle.Header
 	image    *raster.Tiled
 	families []int // those with data
+	// plainAutomatic marks a single image whose L2Quality was left to warp.
+	plainAutomatic bool
+	// novel says that the first release would have coded other pixels, or sent metadata that must not travel now.
+	novel bool
 }
 
 func head(file io.ReaderAt) []byte {
@@ -132,13 +133,24 @@ func (s *Source) read(paths []string, settings Settings) (err error) {
 		s.families = s.families[:settings.MaxFamilies]
 	}
 	if settings.Tile = s.image.Tile; settings.L2Quality == pyramid.Automatic {
-		if settings.L2Quality = 0; slide.Plain {
-			settings.L2Quality = 95
-		}
+		settings.L2Quality, s.plainAutomatic = 0, slide.Plain
 	}
-	s.Path = paths[main]
-	s.header = &bundle.Header{Grid: s.image.Grid, Metadata: slide.Metadata, Settings: settings, Source: slide.Format, SourceBytes: size}
+	s.Path, s.novel = paths[main], slide.Turned
+	s.header = &bundle.Header{Version: pyramid.Version2, Grid: s.image.Grid, Metadata: slide.Metadata, Settings: settings, Source: slide.Format, SourceBytes: size}
 	return s.header.Check()
+}
+
+// UseVersion1 has the bundle be one that the first release of warp can read.
+func (s *Source) UseVersion1() {
+	s.header.Version, s.header.Settings = pyramid.Version1, s.settingsV1()
+}
+
+func (s *Source) settingsV1() Settings {
+	settings := s.header.Settings
+	if s.plainAutomatic {
+		settings.L2Quality = 95
+	}
+	return settings
 }
 
 // Close releases the files.
@@ -156,22 +168,4 @@ func (s *Source) unchanged() error {
 		}
 	}
 	return nil
-}
-
-// Key stands for the source's content and the settings: two sources with one key give one bundle.
-func (s *Source) Key(ctx context.Context) (key [32]byte, err error) {
-	hasher, buffer := blake3.NewDeriveKey("warp slide bundle 2"), make([]byte, 1<<20)
-	_, _ = hasher.Write(s.header.Bytes())
-	for i, file := range s.files {
-		size := s.opened[i].Size()
-		fmt.Fprintln(hasher, size)
-		for offset := int64(0); offset < size; offset += int64(len(buffer)) {
-			part := buffer[:min(int64(len(buffer)), size-offset)]
-			if _, err := file.ReadAt(part, offset); err != nil || ctx.Err() != nil {
-				return key, errors.Join(err, ctx.Err())
-			}
-			_, _ = hasher.Write(part)
-		}
-	}
-	return [32]byte(hasher.Sum(nil)), nil
 }

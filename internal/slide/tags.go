@@ -122,6 +122,7 @@ func (t *Tags) apply(m *raster.Metadata, slide string, isDICOM bool, notify func
 
 // SetTags puts the identifiers of the slide at path into its bundle.
 func (s *Source) SetTags(tags *Tags, path string, notify func(string)) error {
+	s.novel = s.novel || tags != nil
 	return tags.apply(&s.header.Metadata, path, s.IsDICOM(), notify)
 }
 

@@ -78,22 +78,17 @@ func Scan(file *io.SectionReader, to io.Writer) (*Writer, error) {
 	h, offset, err := readHeader(file)
 	w := &Writer{header: h, to: to}
 	for buffer := new(Buffer); err == nil && w.Families < h.Families(); buffer.Reset() {
+		var content []byte
 		var next int64
-		if _, next, err = h.readFamily(file, offset, w.Families, h.maxFamily(), buffer); err == nil {
+		if content, next, err = buffer.read(file, offset, firstFamily+w.Families, h.maxFamily()); err != nil {
+			break
+		}
+		if _, err = h.parseFamily(w.Families, content, nil); err == nil {
 			w.note(offset, buffer.record)
 			offset, w.Size = next, next
 		}
 	}
 	return w, err
-}
-
-func (h *Header) readFamily(file *io.SectionReader, offset int64, number, limit int, buffer *Buffer) (pyramid.Family, int64, error) {
-	content, next, err := buffer.read(file, offset, firstFamily+number, limit)
-	if err != nil {
-		return pyramid.Family{}, 0, err
-	}
-	f, err := h.parseFamily(number, content)
-	return f, next, err
 }
 
 // A Reader gives random access to a sealed bundle. Its methods may run concurrently.
@@ -132,11 +127,14 @@ func (r *Reader) Size(family int) int {
 // Family reads one.
 func (r *Reader) Family(family int, buffer *Buffer) (pyramid.Family, error) {
 	entry := r.index[family*entrySize:][:entrySize]
-	f, _, err := r.readFamily(r.file, int64(le.Uint64(entry)), family, r.Size(family), buffer)
+	content, _, err := buffer.read(r.file, int64(le.Uint64(entry)), firstFamily+family, r.Size(family))
 	if err == nil && string(buffer.record[4:recordHeader]) != string(entry[8:]) {
 		err = damaged("its index contradicts family %d", family)
 	}
-	return f, err
+	if err != nil {
+		return pyramid.Family{}, err
+	}
+	return r.parseFamily(family, content, buffer)
 }
 
 // Identity is the same for two bundles only if their headers and every family's checksum are.

@@ -14,8 +14,7 @@ import (
 )
 
 const (
-	magic   = "\x89WSLIDE\n"
-	version = 1
+	magic = "\x89WSLIDE\n"
 	// signatureSize is the magic, then 32 bits each of version and of features that a reader must know.
 	signatureSize = len(magic) + 8
 
@@ -29,6 +28,7 @@ func Is(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
 
 // A Header is what a bundle says before its families.
 type Header struct {
+	Version pyramid.Version `json:"-"`
 	raster.Grid
 	raster.Metadata
 	Settings    pyramid.Settings `json:"settings"`
@@ -56,7 +56,7 @@ func (h *Header) Check() error {
 // Bytes returns the start of a bundle.
 func (h *Header) Bytes() []byte {
 	description, _ := json.Marshal(h) // Check has ruled out what could fail
-	out := appendRecord(le.AppendUint32(le.AppendUint32([]byte(magic), version), 0), 0, description)
+	out := appendRecord(le.AppendUint32(le.AppendUint32([]byte(magic), uint32(h.Version)), 0), 0, description)
 	for i, part := range h.Parts() {
 		out = appendRecord(out, 1+i, *part)
 	}
@@ -71,14 +71,15 @@ func readHeader(file *io.SectionReader) (h *Header, next int64, err error) {
 	if !Is(signature) {
 		return nil, 0, errors.New("it is not a slide bundle, such as `warp slide encode` writes")
 	}
-	if v, features := le.Uint32(signature[len(magic):]), le.Uint32(signature[len(magic)+4:]); v != version || features != 0 {
-		return nil, 0, fmt.Errorf("it is a bundle of version %d with features %#x, which needs a newer warp", v, features)
+	version, features := pyramid.Version(le.Uint32(signature[len(magic):])), le.Uint32(signature[len(magic)+4:])
+	if version != pyramid.Version1 && version != pyramid.Version2 || features != 0 {
+		return nil, 0, fmt.Errorf("it is a bundle of version %d with features %#x, which needs a newer warp", version, features)
 	}
 	description, next, err := new(Buffer).read(file, int64(signatureSize), 0, maxDescription)
 	if err != nil {
 		return nil, 0, err
 	}
-	h = new(Header)
+	h = &Header{Version: version}
 	if json.Unmarshal(description, h) != nil {
 		return nil, 0, damaged("its description is not the JSON that it should be")
 	}

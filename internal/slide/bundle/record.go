@@ -56,7 +56,10 @@ func appendRecord(out []byte, number int, content []byte) []byte {
 }
 
 // A Buffer is memory for reading records. What they return is appended to Content.
-type Buffer struct{ record, Content []byte }
+type Buffer struct {
+	record, Content []byte
+	converter
+}
 
 // Reset lets the memory be used again.
 func (b *Buffer) Reset() { b.Content = b.Content[:0] }

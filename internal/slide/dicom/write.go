@@ -171,7 +171,7 @@ func (s *series) write(ctx context.Context, name string, d dataset, r *raster.Ra
 		numberOfFrames: text("IS", strconv.Itoa(len(r.Pieces))), photometric: text("CS", "YBR_FULL_422"),
 	})
 	s.addHistory(d, r)
-	if r.RGB {
+	if r.RGB { // a slide may name no other YCbCr, whatever the sampling, which decoders take from the frames
 		d[photometric] = text("CS", "RGB")
 	}
 	file, err := s.create(name)

@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/slide"
 	"github.com/warp/warp/internal/slide/bundle"
 	"github.com/warp/warp/internal/slide/raster"
@@ -76,7 +77,11 @@ func writeSlide(path string, source *raster.Raster, gigapixels float64) {
 	tiles, file, random := tissue(source), must(os.Create(path)), rand.New(rand.NewPCG(1, 1))
 	across := raster.Span * int(math.Ceil(math.Sqrt(gigapixels*1e9)/float64(raster.Span*source.PieceWidth)))
 	side := across * source.PieceWidth
-	p := raster.NewPyramid(raster.Grid{Width: side, Height: side, Tile: source.PieceWidth}, source.RGB, file, tiff.HeaderSize)
+	colour := jpeg.YCbCr420
+	if source.RGB {
+		colour = jpeg.RGB
+	}
+	p := raster.NewPyramid(raster.Grid{Width: side, Height: side, Tile: source.PieceWidth}, colour, file, tiff.HeaderSize)
 	p.Levels = p.Levels[:1]
 	for i := range across * across {
 		tile := raster.Tile{At: image.Pt(i%across, i/across), JPEG: tiles[random.IntN(len(tiles))]}

@@ -50,7 +50,7 @@ func Read(file *io.SectionReader) (*raster.Slide, error) {
 	if err != nil {
 		return nil, err
 	}
-	if turn.transposes() {
+	if s.Turned = turn > 1; turn.transposes() {
 		config.Width, config.Height, s.Spacing = config.Height, config.Width, [2]float64{s.Spacing[1], s.Spacing[0]}
 	}
 	r, err := raster.New(config.Width, config.Height, config.Width, config.Height)

@@ -52,10 +52,16 @@ func (f *Family) Tiles(level int) (tiles []int) {
 func (f *Family) Files(s *Settings) []*[]byte {
 	files := []*[]byte{&f.Base}
 	for level := Levels - 1; level >= 0; level-- {
-		for _, k := range f.Tiles(level) {
-			if level < 2 || s.L2Quality > 0 {
-				files = append(files, &f.Residuals[level][k])
-			}
+		files = append(files, f.ResidualFiles(s, level)...)
+	}
+	return files
+}
+
+// ResidualFiles lists those of one level.
+func (f *Family) ResidualFiles(s *Settings, level int) (files []*[]byte) {
+	for _, k := range f.Tiles(level) {
+		if level < 2 || s.L2Quality > 0 {
+			files = append(files, &f.Residuals[level][k])
 		}
 	}
 	return files
@@ -69,6 +75,7 @@ var ErrEngine = errors.New("the GPU cannot code the slide")
 // A Coder drives one machine. What it returns is valid until its next batch.
 type Coder struct {
 	Machine  imaging.Machine
+	Version  Version
 	Settings *Settings
 	Profile  *profile.Profile
 	// Inspect, if set, sees the images of each family at each step of encoding.
@@ -158,8 +165,8 @@ func (c *Coder) files() (files [][]byte) {
 	return files
 }
 
-// compose begins a batch with the source at all three levels.
-func (c *Coder) compose(grid raster.Grid, inputs []raster.Family) error {
+// loadSource begins a batch with the source at all three levels.
+func (c *Coder) loadSource(grid raster.Grid, inputs []raster.Family) error {
 	families, sizes := make([]Family, len(inputs)), make([]image.Point, len(inputs))
 	tiles := make([]imaging.Tile, 0, len(inputs)*raster.FamilyTiles)
 	for i, input := range inputs {
@@ -174,13 +181,18 @@ func (c *Coder) compose(grid raster.Grid, inputs []raster.Family) error {
 		f, k := c.locate(0, int32(failed))
 		return grid.Fault(f.Number, k, jpeg.ErrScan)
 	}
-	c.Machine.Extend(c.stack(source, 0), sizes)
 	c.lap("decode tiles")
+	c.halve(source, sizes)
+	return nil
+}
+
+// halve makes a role's L1 and L2 from its L0, of which each family has data in the given size.
+func (c *Coder) halve(role string, sizes []image.Point) {
+	c.Machine.Extend(c.stack(role, 0), sizes)
 	for level := 1; level < Levels; level++ {
-		c.Machine.Halve(c.stack(source, level), c.stack(source, level-1))
+		c.Machine.Halve(c.stack(role, level), c.stack(role, level-1))
 	}
 	c.lap("downsample")
-	return nil
 }
 
 // sharpen replaces the L2 image of a role, if this is the time for it.

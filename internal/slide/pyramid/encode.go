@@ -1,7 +1,6 @@
 package pyramid
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 
@@ -13,7 +12,7 @@ import (
 // Encode codes a batch. Each level is predicted from what a decoder will have of the one
 // before, so errors do not add up.
 func (c *Coder) Encode(grid raster.Grid, inputs []raster.Family) ([]Family, error) {
-	if err := c.compose(grid, inputs); err != nil {
+	if err := c.loadSource(grid, inputs); err != nil {
 		return nil, c.finish(err)
 	}
 	m, s := c.Machine, c.Settings
@@ -27,7 +26,7 @@ func (c *Coder) Encode(grid raster.Grid, inputs []raster.Family) ([]Family, erro
 	c.lap("code L2")
 
 	m.Double(c.stack(rebuilt, 1), c.stack(rebuilt, 2))
-	c.storeResiduals(1, c.tiles(1), rebuilt, jpeg.Grey, s.L1Quality)
+	c.storeResiduals(1, c.tiles(1), rebuilt, c.residualFormat(1))
 	c.lap("code L1")
 
 	prediction := rebuilt
@@ -35,53 +34,60 @@ func (c *Coder) Encode(grid raster.Grid, inputs []raster.Family) ([]Family, erro
 		prediction = predicted
 	}
 	m.Double(c.stack(prediction, 0), c.stack(rebuilt, 1))
-	c.storeResiduals(0, c.tiles(0), prediction, jpeg.Grey, s.L0Quality)
+	c.storeResiduals(0, c.tiles(0), prediction, c.residualFormat(0))
 	c.lap("code L0")
 
 	poor := c.measure(grid, c.tiles(0), false)
 	c.lap("measure quality")
 	if s.MinPSNR > 0 {
-		c.lift(grid, poor)
+		c.raiseToFloor(grid, poor)
 		c.lap("lift poor tiles")
 	}
 	return c.families, c.finish(c.inspect())
 }
 
 func (c *Coder) storeBase() {
-	layout, tiles := jpeg.YCbCr444, c.tiles(2)
-	if c.Settings.Subsampling == 420 {
-		layout = jpeg.YCbCr420
-	}
-	c.Machine.Quantise(c.stack(source, 2), tiles, newFormat(layout, c.Settings.BaseQuality))
+	tiles := c.tiles(2)
+	c.Machine.Quantise(c.stack(source, 2), tiles, c.baseFormat())
 	for i, file := range c.files() {
 		c.families[i].Base = file
 	}
 	c.Machine.Reconstruct(c.stack(rebuilt, 2))
 	if c.Settings.L2Quality > 0 {
-		c.storeResiduals(2, tiles, rebuilt, jpeg.RGB, c.Settings.L2Quality)
+		c.storeResiduals(2, tiles, rebuilt, c.residualFormat(2))
 	}
 }
 
 // storeResiduals codes the source less the stack in the role from, and leaves their sum rebuilt.
-func (c *Coder) storeResiduals(level int, tiles []int32, from string, layout jpeg.Colour, quality int) {
+func (c *Coder) storeResiduals(level int, tiles []int32, from string, format *jpeg.Format) {
 	role := colour
-	if layout == jpeg.Grey {
+	if format.Components == 1 {
 		role = luma
 	}
 	m, residual, prediction := c.Machine, c.stack(role, level), c.stack(from, level)
-	m.Subtract(residual, c.stack(source, level), prediction, tiles)
-	m.Quantise(residual, tiles, newFormat(layout, quality))
-	for i, file := range c.files() {
-		f, k := c.locate(level, tiles[i])
-		f.Residuals[level][k] = file
+	if c.Version.storesPixels(format) {
+		m.Quantise(c.stack(source, level), tiles, format)
+		c.keepFiles(level, tiles)
+		m.Reconstruct(c.stack(rebuilt, level))
+		return
 	}
+	m.Subtract(residual, c.stack(source, level), prediction, tiles)
+	m.Quantise(residual, tiles, format)
+	c.keepFiles(level, tiles)
 	m.Reconstruct(residual)
 	m.Add(c.stack(rebuilt, level), prediction, residual, tiles)
 }
 
+func (c *Coder) keepFiles(level int, tiles []int32) {
+	for i, file := range c.files() {
+		f, k := c.locate(level, tiles[i])
+		f.Residuals[level][k] = file
+	}
+}
+
 // measure replaces L0 tiles by what will be delivered, scores them, and returns those below the floor.
 func (c *Coder) measure(grid raster.Grid, tiles []int32, fine bool) (poor []int32) {
-	c.Machine.Quantise(c.stack(rebuilt, 0), tiles, c.Settings.Delivery(fine))
+	c.Machine.Quantise(c.stack(rebuilt, 0), tiles, c.Version.Delivery(c.Settings, fine))
 	c.Machine.Reconstruct(c.stack(rebuilt, 0))
 	regions := make([]imaging.Region, len(tiles))
 	for i, tile := range tiles {
@@ -112,46 +118,16 @@ func PSNR(squaredError, pixels int64) float64 {
 	return min(10*math.Log10(255*255*3*float64(pixels)/float64(squaredError)), MaxPSNR)
 }
 
-// The ladder that a poor tile climbs until it reaches the floor.
-var ladder = []struct {
-	layout  jpeg.Colour
-	quality int
-	fine    bool
-}{
-	{jpeg.Grey, 55, false}, {jpeg.Grey, 70, false}, {jpeg.Grey, 80, false},
-	{jpeg.YCbCr444, 60, false}, {jpeg.YCbCr444, 75, false}, {jpeg.YCbCr444, 85, false}, {jpeg.YCbCr444, 90, false},
-	{jpeg.YCbCr444, 94, false}, {jpeg.YCbCr444, 97, false}, {jpeg.YCbCr444, 97, true}, {jpeg.RGB, 100, true},
-}
-
-func (c *Coder) lift(grid raster.Grid, poor []int32) {
-	for _, rung := range ladder {
-		if len(poor) == 0 {
-			return
-		}
-		if rung.quality > c.Settings.L0Quality || rung.layout != jpeg.Grey {
-			c.storeResiduals(0, poor, predicted, rung.layout, rung.quality)
-			poor = c.measure(grid, poor, rung.fine)
-			c.compact()
-		}
-	}
-}
-
-// compact moves the families' files out of data, where those of failed rungs would pile up.
-func (c *Coder) compact() {
-	for i := range c.families {
-		for _, file := range c.families[i].Files(c.Settings) {
-			*file = bytes.Clone(*file)
-		}
-	}
-	c.data = c.data[:0]
-}
-
 func (c *Coder) inspect() error {
 	if c.Inspect == nil {
 		return nil
 	}
+	residual := colour
+	if c.Version == Version1 {
+		residual = luma
+	}
 	for _, name := range []stackName{
-		{source, 2}, {rebuilt, 2}, {source, 1}, {luma, 1}, {rebuilt, 1}, {source, 0}, {predicted, 0}, {luma, 0}, {rebuilt, 0},
+		{source, 2}, {rebuilt, 2}, {source, 1}, {residual, 1}, {rebuilt, 1}, {source, 0}, {predicted, 0}, {residual, 0}, {rebuilt, 0},
 	} {
 		for i, f := range c.families {
 			if err := c.Inspect(f.Number, fmt.Sprintf("L%d-%s", name.level, name.role), c.Machine.Read(c.stacks[name], i)); err != nil {

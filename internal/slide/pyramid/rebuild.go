@@ -3,6 +3,7 @@ package pyramid
 import (
 	"errors"
 	"fmt"
+	"image"
 	"slices"
 
 	"github.com/warp/warp/internal/imaging"
@@ -22,30 +23,49 @@ func (c *Coder) Rebuild(grid raster.Grid, families []Family) ([]raster.Tile, err
 	return c.deliver(grid, rebuilt, 0, Levels), c.finish(nil)
 }
 
+// halveRebuilt makes L1 and L2 anew from L0. In version 2 they are stored only well enough to predict it.
+// It changes L0 beyond the image's edges, so L0 must have been delivered.
+func (c *Coder) halveRebuilt(grid raster.Grid) {
+	var blank []imaging.Tile
+	var sizes []image.Point
+	for i, f := range c.families {
+		for k := range raster.FamilyTiles {
+			if f.Present>>k&1 == 0 {
+				blank = append(blank, imaging.Tile{Number: i*raster.FamilyTiles + k})
+			}
+		}
+		sizes = append(sizes, grid.FamilySize(f.Number))
+	}
+	if blank != nil {
+		c.Machine.Load(c.stack(rebuilt, 0), blank)
+	}
+	c.halve(rebuilt, sizes)
+}
+
 // Reduce returns the tiles of the one or two levels above a batch's, numbered from its own.
 func (c *Coder) Reduce(grid raster.Grid, inputs []raster.Family, levels int) ([]raster.Tile, error) {
-	if err := c.compose(grid, inputs); err != nil {
+	if err := c.loadSource(grid, inputs); err != nil {
 		return nil, c.finish(err)
 	}
 	return c.deliver(grid, source, 1, 1+levels), c.finish(nil)
 }
 
 func (c *Coder) rebuildLevel(grid raster.Grid, level int) error {
-	image := c.stack(rebuilt, level)
+	whole := c.stack(rebuilt, level)
 	if level == 2 {
 		defer c.sharpen(rebuilt, false)
 		bases, err := c.parse(grid, level, func(f *Family, _ int) []byte { return f.Base })
-		if err == nil && len(bases[luma]) > 0 {
-			err = errors.New("a family's base is not in colour")
+		if err == nil && len(bases[colour]) != len(c.families) {
+			err = errors.New("a family's base is not in a layout that bases have")
 		}
 		if err == nil {
-			err = c.load(grid, level, image, bases[colour])
+			err = c.load(grid, level, whole, bases[colour])
 		}
 		if err != nil || c.Settings.L2Quality == 0 {
 			return err
 		}
 	} else {
-		c.Machine.Double(image, c.stack(rebuilt, level+1))
+		c.Machine.Double(whole, c.stack(rebuilt, level+1))
 	}
 	residuals, err := c.parse(grid, level, func(f *Family, k int) []byte { return f.Residuals[level][k] })
 	if err != nil {
@@ -55,16 +75,19 @@ func (c *Coder) rebuildLevel(grid raster.Grid, level int) error {
 		if err := c.load(grid, level, c.stack(role, level), tiles); err != nil {
 			return err
 		}
+		if role == rebuilt {
+			continue
+		}
 		numbers := make([]int32, len(tiles))
 		for i, tile := range tiles {
 			numbers[i] = int32(tile.Number)
 		}
-		c.Machine.Add(image, image, c.stack(role, level), numbers)
+		c.Machine.Add(whole, whole, c.stack(role, level), numbers)
 	}
 	return nil
 }
 
-// parse sorts a level's files into the roles luma and colour.
+// parse sorts a level's files by the role of the stack that they are loaded into.
 func (c *Coder) parse(grid raster.Grid, level int, pick func(f *Family, k int) []byte) (map[string][]imaging.Tile, error) {
 	tiles := map[string][]imaging.Tile{}
 	for _, tile := range c.tiles(level) {
@@ -79,6 +102,8 @@ func (c *Coder) parse(grid raster.Grid, level int, pick func(f *Family, k int) [
 		role := colour
 		if file.Components == 1 {
 			role = luma
+		} else if c.Version.storesPixels(&file.Format) {
+			role = rebuilt
 		}
 		tiles[role] = append(tiles[role], imaging.Tile{Number: int(tile), JPEG: file})
 	}
@@ -98,6 +123,9 @@ func (c *Coder) load(grid raster.Grid, level int, into imaging.Stack, tiles []im
 func (c *Coder) deliver(grid raster.Grid, role string, first, end int) []raster.Tile {
 	byFamily := make([][]raster.Tile, len(c.families))
 	for level := first; level < end; level++ {
+		if role == rebuilt && level == 1 && c.Version == Version2 {
+			c.halveRebuilt(grid)
+		}
 		for _, fine := range []bool{false, true} {
 			tiles := slices.DeleteFunc(c.tiles(level), func(tile int32) bool {
 				f, k := c.locate(level, tile)
@@ -106,7 +134,7 @@ func (c *Coder) deliver(grid raster.Grid, role string, first, end int) []raster.
 			if len(tiles) == 0 {
 				continue
 			}
-			c.Machine.Quantise(c.stack(role, level), tiles, c.Settings.Delivery(fine))
+			c.Machine.Quantise(c.stack(role, level), tiles, c.Version.Delivery(c.Settings, fine))
 			for i, file := range c.files() {
 				f, k := c.locate(level, tiles[i])
 				list := &byFamily[int(tiles[i])/span(level)/span(level)]

@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/slide/raster"
 )
 
-// Automatic as L2Quality means 95 for a single image, and no residual for a slide.
+// Automatic as L2Quality means no residual, except for a single image in version 1, where it means 95.
 const Automatic = -1
 
 // Settings are all that decides a bundle's bytes, besides the source. Qualities are on
@@ -52,29 +51,4 @@ func (s *Settings) Check() error {
 		return errors.New("save-sharpened needs an amount from sharpen")
 	}
 	return raster.Grid{Width: 1, Height: 1, Tile: s.Tile}.Check()
-}
-
-// DeliversRGB reports whether rebuilt tiles are RGB. Subsampling them would undo the colour
-// residuals that a floor on quality calls for.
-func (s *Settings) DeliversRGB() bool { return s.MinPSNR > 0 }
-
-// Delivery returns the format of rebuilt tiles, or of those that are marked fine.
-func (s *Settings) Delivery(fine bool) *jpeg.Format {
-	colour, quality := jpeg.YCbCr420, s.OutQuality
-	if s.DeliversRGB() {
-		colour = jpeg.RGB
-	}
-	if fine {
-		quality = 100
-	}
-	return newFormat(colour, quality)
-}
-
-// newFormat rounds a little towards zero, which saves far more bytes than the quality it costs.
-func newFormat(colour jpeg.Colour, quality int) *jpeg.Format {
-	f := jpeg.NewFormat(colour, quality)
-	if quality < 100 {
-		f.Rounding = 3
-	}
-	return f
 }

@@ -4,6 +4,8 @@ import (
 	"image"
 	"io"
 	"math"
+
+	"github.com/warp/warp/internal/jpeg"
 )
 
 // A File is where a pyramid's tiles are kept.
@@ -24,20 +26,20 @@ type Pyramid struct {
 	Grid
 	Metadata
 	Levels []*Raster
-	RGB    bool   // the tiles are RGB; otherwise they are YCbCr 4:2:0
-	Blank  []byte // the JPEG for each tile that has no extent
-	Loss   string // one line of ASCII that says what was done to the pixels
+	Colour jpeg.Colour // of the tiles
+	Blank  []byte      // the JPEG for each tile that has no extent
+	Loss   string      // one line of ASCII that says what was done to the pixels
 	File   File
 	End    int64 // of what the file holds
 }
 
 // NewPyramid returns a blank pyramid whose tiles will lie in file from start on.
-func NewPyramid(grid Grid, rgb bool, file File, start int64) *Pyramid {
-	p := &Pyramid{Grid: grid, RGB: rgb, File: file, End: start}
+func NewPyramid(grid Grid, colour jpeg.Colour, file File, start int64) *Pyramid {
+	p := &Pyramid{Grid: grid, Colour: colour, File: file, End: start}
 	for n := range grid.Levels() {
 		g := grid.Level(n)
 		p.Levels = append(p.Levels, &Raster{
-			Width: g.Width, Height: g.Height, PieceWidth: g.Tile, PieceHeight: g.Tile, RGB: rgb,
+			Width: g.Width, Height: g.Height, PieceWidth: g.Tile, PieceHeight: g.Tile, RGB: colour == jpeg.RGB,
 			Pieces: make([]Extent, g.Columns()*g.Rows()),
 			Files:  []*io.SectionReader{io.NewSectionReader(file, 0, math.MaxInt64)},
 		})

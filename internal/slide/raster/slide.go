@@ -14,6 +14,7 @@ type Slide struct {
 	Format string
 	Image  *Raster // at full resolution
 	Plain  bool    // a single image, not a tiled slide
+	Turned bool    // it is not stored the right way up
 	Metadata
 }
 

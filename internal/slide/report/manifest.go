@@ -27,7 +27,7 @@ type manifestTile struct {
 	Level  int      `json:"level"`
 	Column int      `json:"column"`
 	Row    int      `json:"row"`
-	Bytes  int      `json:"bytes"` // before LZ4
+	Bytes  int      `json:"bytes"` // as JPEG, before the bundle packs it
 	PSNR   *float64 `json:"psnr,omitempty"`
 	SSIM   *float64 `json:"ssim,omitempty"`
 }

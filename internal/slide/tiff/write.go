@@ -79,7 +79,7 @@ func (w *writer) thumbnail() {
 	}
 }
 
-func imageFields(kind, width, height int, isRGB bool, about string) map[uint16]field {
+func imageFields(kind, width, height int, colour jpeg.Colour, about string) map[uint16]field {
 	fields := map[uint16]field{
 		subfileType: integers(long, kind), imageWidth: integers(long, width), imageLength: integers(long, height),
 		bitsPerSample: integers(short, 8, 8, 8), samplesPerPixel: integers(short, 3), planarConfig: integers(short, 1),
@@ -87,8 +87,8 @@ func imageFields(kind, width, height int, isRGB bool, about string) map[uint16]f
 		description: text(vendor + about), software: text(writerName),
 		xResolution: fractions(1, 1), yResolution: fractions(1, 1), resolutionUnit: integers(short, noUnit),
 	}
-	if !isRGB {
-		fields[photometric], fields[ycbcrSubsampling] = integers(short, ycbcr), integers(short, 2, 2)
+	if sampling, ok := map[jpeg.Colour]int{jpeg.YCbCr444: 1, jpeg.YCbCr420: 2}[colour]; ok {
+		fields[photometric], fields[ycbcrSubsampling] = integers(short, ycbcr), integers(short, sampling, sampling)
 		fields[blackAndWhite] = fractions(0, 1, 255, 1, 128, 1, 255, 1, 128, 1, 255, 1) // its default suits only RGB
 	}
 	return fields
@@ -102,7 +102,7 @@ func (w *writer) level(n int, blank raster.Extent) map[uint16]field {
 		m.AddLossyStep(raster.MethodJPEG, level.Ratio())
 		about += writeProperties(&m)
 	}
-	fields := imageFields(aperioTissue, level.Width, level.Height, w.RGB, about)
+	fields := imageFields(aperioTissue, level.Width, level.Height, w.Colour, about)
 	offsets, counts := make([]byte, 0, 8*len(level.Pieces)), make([]byte, 0, 4*len(level.Pieces))
 	for _, piece := range level.Pieces {
 		piece = cmp.Or(piece, blank)
@@ -128,7 +128,7 @@ func (w *writer) extra(name string, kind int, data []byte) {
 	if w.err = cmp.Or(w.err, err); err != nil {
 		return
 	}
-	fields := imageFields(kind, file.Width, file.Height, false, fmt.Sprintf("%s %dx%d", name, file.Width, file.Height))
+	fields := imageFields(kind, file.Width, file.Height, jpeg.YCbCr420, fmt.Sprintf("%s %dx%d", name, file.Width, file.Height))
 	fields[rowsPerStrip] = integers(long, file.Height)
 	fields[stripOffsets], fields[stripByteCounts] = integers(long8, w.add(data)), integers(long, len(data))
 	w.directory(fields)

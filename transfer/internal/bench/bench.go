@@ -42,6 +42,9 @@ const (
 // Run measures a transfer of paths, or of generated weights, into the directory out.
 // With a nil peer, both ends run here.
 func Run(ctx context.Context, paths []string, out string, options session.SendOptions, peer session.Meet) (_ *Findings, err error) {
+	if options.Deidentify {
+		return nil, failure.Usagef("a benchmark sends its sample as it is, and cannot de-identify it")
+	}
 	b := &bencher{options: &options, meet: peer, start: time.Now()}
 	b.found.Alone = peer == nil
 	if slices.Contains(paths, source.StreamPath) {

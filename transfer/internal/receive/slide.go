@@ -11,8 +11,8 @@ import (
 
 // A SlideSink stores slides.
 type SlideSink interface {
-	// Open starts or resumes the bundle of an offered slide, and says how many families it has.
-	Open(s *session.Session, dir *store.Dir, entry uint64, offer *protocol.Offer) (bundle Bundle, families int, err error)
+	// Open starts or resumes the bundle of an offered slide, and returns the answer to the offer.
+	Open(s *session.Session, dir *store.Dir, entry uint64, offer *protocol.Offer) (Bundle, *protocol.Answer, error)
 }
 
 // A Bundle takes the rest of one slide's bundle.
@@ -35,14 +35,14 @@ func openSlide(s *session.Session, e *entry, sink SlideSink) error {
 	if sink == nil {
 		return errors.New("slides are not expected here")
 	}
-	bundle, families, err := sink.Open(s, e.parent.dir, e.id, e.offer)
+	bundle, answer, err := sink.Open(s, e.parent.dir, e.id, e.offer)
 	if err != nil {
 		return err
 	}
 	e.kind = &slide{bundle: bundle}
 	e.expect(bundle)
 	s.Counts.Unbounded.Store(true)
-	s.Link.Send(&protocol.Answer{Entry: e.id, Families: families})
+	s.Link.Send(answer)
 	return nil
 }
 

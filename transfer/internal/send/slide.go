@@ -22,7 +22,7 @@ type SlideSource interface {
 // A Slide makes the content of one entry: a stream that can resume.
 type Slide interface {
 	// Encode writes the bundle, less the families that the receiver has.
-	Encode(ctx context.Context, to io.Writer, families int) error
+	Encode(ctx context.Context, to io.Writer, answer *protocol.Answer) error
 	// Withdraw is told why Encode failed. It returns nil if the walk offers the
 	// original instead, and otherwise the error that ends the transfer.
 	Withdraw(cause error) error
@@ -63,7 +63,7 @@ func (s *slide) send() error {
 	reader, writer := io.Pipe()
 	encoded := make(chan error, 1)
 	go func() {
-		err := s.source.Encode(s.ctx, writer, s.content.answer.Families)
+		err := s.source.Encode(s.ctx, writer, s.content.answer)
 		encoded <- err
 		writer.CloseWithError(err)
 	}()

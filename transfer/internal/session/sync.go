@@ -3,7 +3,7 @@ package session
 // SyncOptions configure Sync.
 type SyncOptions struct {
 	// SendOptions select and code the entries, whichever host has the source. Their Options and Base
-	// are this host's, and Far has the other's. Stream, As, Slide and To do not apply.
+	// are this host's, and Far has the other's. Stream, As, Slide, Deidentify and To do not apply.
 	SendOptions
 	// Verify compares every file by content. Otherwise one of equal size and modification time is not read.
 	Verify bool `ssh:"Verify"`

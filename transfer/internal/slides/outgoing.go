@@ -33,9 +33,12 @@ func (o *outgoing) unchanged() error {
 	return nil
 }
 
-func (o *outgoing) Encode(ctx context.Context, to io.Writer, families int) error {
+func (o *outgoing) Encode(ctx context.Context, to io.Writer, answer *protocol.Answer) error {
+	if answer.SlideV1 {
+		o.source.UseVersion1()
+	}
 	buffered := bufio.NewWriterSize(checkedWriter{to, o}, protocol.ChunkSize)
-	if err := o.source.Stream(ctx, buffered, families, o.options); err != nil {
+	if err := o.source.Stream(ctx, buffered, answer.Families, o.options); err != nil {
 		return err
 	}
 	return cmp.Or(buffered.Flush(), o.unchanged())

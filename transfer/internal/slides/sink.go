@@ -41,20 +41,20 @@ func NewSink(options *session.ReceiveOptions) (*Sink, error) {
 var suffixes = map[string]string{"tiff": tiffSuffix, "dicom": dicomSuffix, "bundle": bundleSuffix}
 
 // Open starts or resumes the partial bundle of an offered slide.
-func (k *Sink) Open(s *session.Session, dir *store.Dir, entry uint64, offer *protocol.Offer) (receive.Bundle, int, error) {
+func (k *Sink) Open(s *session.Session, dir *store.Dir, entry uint64, offer *protocol.Offer) (receive.Bundle, *protocol.Answer, error) {
 	partial, err := dir.Bundle(offer)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	families, size, err := slide.Resume(s.Ctx, partial.File)
 	if err != nil {
 		partial.Close()
-		return nil, 0, err
+		return nil, nil, err
 	}
 	return &incoming{
 		sink: k, session: s, dir: dir, offer: offer, partial: partial, rebuilt: protocol.Rebuilt{Entry: entry, Reused: size},
 		options: slide.Options{Engine: s.EngineOptions(), BatchSize: k.options.SlideBatch},
-	}, families, nil
+	}, &protocol.Answer{Entry: entry, Families: families, SlideV1: partial.V1}, nil
 }
 
 // An incoming slide appends to a partial bundle. Chunks go straight to their places: if the

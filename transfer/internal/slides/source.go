@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/warp/warp/internal/filter"
 	"github.com/warp/warp/internal/slide"
@@ -20,9 +21,10 @@ import (
 
 // A Source is the send.SlideSource.
 type Source struct {
-	options  *session.SendOptions
-	excluded *filter.Filter
-	tags     *slide.Tags
+	options     *session.SendOptions
+	excluded    *filter.Filter
+	tags        *slide.Tags
+	warnOfOlder sync.Once
 }
 
 // NewSource checks the options for slides. It returns nil if they leave every file as it is.
@@ -148,7 +150,7 @@ func (w *walker) send(files []*source.Entry, folder *folder, offer func(*source.
 	if err := folder.checkName(entry.Name); err != nil {
 		return err
 	}
-	if entry.Slide, err = w.prepare(out.source, entry.Path); err != nil {
+	if err := w.prepare(out.source, &entry); err != nil {
 		return err
 	}
 	folder.take(entry.Name)
@@ -168,20 +170,31 @@ func (w *walker) checkIncluded(file *source.Entry) error {
 	return nil
 }
 
-// prepare settles what the slide's bundle will hold, and returns its key.
-func (w *walker) prepare(from *slide.Source, path string) (key protocol.Hash, err error) {
-	w.session.Counts.Checks.Add(1)
-	defer w.session.Counts.Checks.Add(-1)
+// prepare decides what the slide's bundle will hold, and gives the entry its keys.
+func (w *walker) prepare(from *slide.Source, entry *source.Entry) (err error) {
+	s := w.session
+	s.Counts.Checks.Add(1)
+	defer s.Counts.Checks.Add(-1)
+	older := !s.Link.Has(protocol.Slides2)
+	if older {
+		from.UseVersion1()
+	}
 	if w.options.Deidentify {
 		if err := from.Deidentify(); err != nil {
-			return key, err
+			return err
 		}
 	}
-	if err := from.Sample(w.session.Ctx); err != nil {
-		return key, err
+	if err := from.Sample(s.Ctx); err != nil {
+		return err
 	}
-	if err := from.SetTags(w.tags, path, w.session.Report.Notice); err != nil {
-		return key, err
+	if err := from.SetTags(w.tags, entry.Path, s.Report.Notice); err != nil {
+		return err
 	}
-	return from.Key(w.session.Ctx)
+	if entry.Slide, entry.SlideV1, err = from.Keys(s.Ctx); older {
+		entry.Slide, entry.SlideV1 = cmp.Or(entry.SlideV1, entry.Slide), protocol.Hash{}
+		w.warnOfOlder.Do(func() {
+			s.Report.Notice("warp at the other end is older: slides go in its larger bundle with less colour, and keep less metadata")
+		})
+	}
+	return err
 }

@@ -17,10 +17,11 @@ var errDrySlide = errors.New("a dry run cannot tell what a slide would become")
 // place of a journal it has the key of what it holds.
 type Bundle struct {
 	File    *os.File
+	V1      bool // it has the offer's SlideV1 as its key
 	partial *partial
 }
 
-// Bundle opens the offered slide's partial, which is empty unless it has the same key.
+// Bundle opens the offered slide's partial, which is empty unless it has one of the offer's keys.
 func (d *Dir) Bundle(offer *protocol.Offer) (*Bundle, error) {
 	if d.store.options.DryRun {
 		return nil, errDrySlide
@@ -33,8 +34,9 @@ func (d *Dir) Bundle(offer *protocol.Offer) (*Bundle, error) {
 	key := keyHeader + string(offer.Slide[:])
 	var err error
 	if p.file, p.info, err = d.state.lock(p.name); err == nil {
-		if d.state.readKey(p.name, len(key)) == key {
-			return &Bundle{p.file, p}, nil
+		found := d.state.readKey(p.name, len(key))
+		if found == key || offer.SlideV1 != (protocol.Hash{}) && found == keyHeader+string(offer.SlideV1[:]) {
+			return &Bundle{p.file, found != key, p}, nil
 		}
 		p.file.Close()
 	}
@@ -44,7 +46,7 @@ func (d *Dir) Bundle(offer *protocol.Offer) (*Bundle, error) {
 	if err != nil {
 		return nil, d.explain(err)
 	}
-	b := &Bundle{p.file, p}
+	b := &Bundle{p.file, false, p}
 	if err := d.state.writeKey(p.name, key); err != nil {
 		b.Discard()
 		return nil, err
