@@ -30,7 +30,7 @@ func writeTissue(t *testing.T, dir string, width, height int) string {
 func slideCheck(t *testing.T, script string, args []string, result any) []byte {
 	python := os.Getenv("WARP_SLIDE_PYTHON")
 	if python == "" {
-		t.Skip("WARP_SLIDE_PYTHON does not name a Python with OpenSlide 4, pydicom and lz4")
+		t.Skip("WARP_SLIDE_PYTHON does not name a Python with OpenSlide 4, pydicom, tifffile, imagecodecs and lz4")
 	}
 	output, err := exec.Command(python, append([]string{"slidecheck/" + script}, args...)...).CombinedOutput()
 	if err != nil || json.Unmarshal(output, result) != nil {
