@@ -25,7 +25,8 @@ type FS struct {
 	// BytesRead counts what programs have read. No cache comes between.
 	BytesRead atomic.Int64
 
-	faults Faults
+	faults  Faults
+	handles sync.Map // from each open file or directory to the function that closes it
 
 	mu         sync.Mutex
 	dirtyFiles map[uint64]bool            // by inode: written since the last fsync
@@ -48,6 +49,11 @@ func Mount(t testing.TB, faults Faults) *FS {
 	t.Cleanup(func() {
 		if server.Unmount() != nil { // a child process may hold a descriptor for a moment
 			testtree.Must(t, syscall.Unmount(f.Dir, syscall.MNT_DETACH))
+			return
+		}
+		// The kernel drops the releases that are still queued.
+		for handle := range f.handles.Range {
+			f.release(handle)
 		}
 	})
 	return f
@@ -74,6 +80,12 @@ func (f *FS) Crash(t testing.TB) {
 		}
 		return nil
 	}))
+}
+
+func (f *FS) release(handle any) {
+	if release, open := f.handles.LoadAndDelete(handle); open {
+		release.(func())()
+	}
 }
 
 func (f *FS) wrote(file uint64) {

@@ -52,7 +52,9 @@ func (n *node) OpendirHandle(ctx context.Context, flags uint32) (fusefs.FileHand
 	if errno != 0 {
 		return nil, 0, errno
 	}
-	return &openDir{handle.(listing), n}, fuseFlags, 0
+	dir := &openDir{handle.(listing), n}
+	n.fs.handles.Store(dir, func() { dir.listing.Releasedir(context.Background(), 0) })
+	return dir, fuseFlags, 0
 }
 
 func (n *node) Mkdir(ctx context.Context, name string, mode uint32, out *fuse.EntryOut) (*fusefs.Inode, syscall.Errno) {
@@ -109,6 +111,8 @@ type openDir struct {
 	node *node
 }
 
+func (d *openDir) Releasedir(context.Context, uint32) { d.node.fs.release(d) }
+
 func (d *openDir) Fsyncdir(context.Context, uint32) syscall.Errno {
 	d.node.fs.flushed(d.node.inode())
 	return 0
@@ -131,7 +135,14 @@ type openFile struct {
 }
 
 func (f *FS) open(handle fusefs.FileHandle, inode uint64) *openFile {
-	return &openFile{backingFile: handle.(backingFile), fs: f, inode: inode}
+	file := &openFile{backingFile: handle.(backingFile), fs: f, inode: inode}
+	f.handles.Store(file, func() { _ = file.backingFile.Release(context.Background()) })
+	return file
+}
+
+func (f *openFile) Release(context.Context) syscall.Errno {
+	f.fs.release(f)
+	return 0
 }
 
 func (f *openFile) Read(ctx context.Context, dst []byte, offset int64) (fuse.ReadResult, syscall.Errno) {

@@ -82,11 +82,19 @@ func (f *finalizer) commit(e *entry) (session.Outcome, error) {
 		o.Size, o.Hash = c.end.Size, c.end.Hash
 	}
 	if e.status.Arrived() {
-		if c != nil && !c.verified() {
+		var err error
+		if c == nil || c.verified() {
+			err = e.kind.commit(&o)
+		} else {
 			c.sink.Discard()
-			return o, fmt.Errorf("%q does not have the hash that its sender computed, so it was not kept; suspect faulty memory at either end", o.Path)
+			if file, ok := e.kind.(*file); ok {
+				err = file.store.CheckOld()
+			}
+			if err == nil {
+				return o, fmt.Errorf("%q does not have the hash that its sender computed, so it was not kept; suspect faulty memory at either end", o.Path)
+			}
 		}
-		if err := f.skipOnError(e, e.kind.commit(&o)); err != nil {
+		if err := f.skipOnError(e, err); err != nil {
 			return o, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/spans"
+	"github.com/warp/warp/transfer/internal/stamp"
 )
 
 // OutdatedSize returns the size of the old file if that may be replaced and its size or time
@@ -22,7 +23,8 @@ func (f *File) Resumed() spans.Set { return f.resumed }
 
 // ViewOld lets read use the old file, and fails if that is no longer the one that was examined.
 func (f *File) ViewOld(read func(old io.ReaderAt) error) error {
-	file, err := f.dir.root.OpenFile(f.offer.Name, readFlags, 0)
+	stamp.Of(f.old.info).OutwaitTick()
+	file, err := f.old.root.Open(f.old.name)
 	if err != nil {
 		return err
 	}
@@ -32,4 +34,16 @@ func (f *File) ViewOld(read func(old io.ReaderAt) error) error {
 		return errOldChanged
 	}
 	return err
+}
+
+// CheckOld fails if anything has happened to the old file since it was examined. That explains a
+// wrong hash in a file that was built from views of it.
+func (f *File) CheckOld() error {
+	if f.old == nil {
+		return nil
+	}
+	if info, err := f.old.root.Lstat(f.old.name); err != nil || !stamp.Of(info).Same(stamp.Of(f.old.info)) {
+		return errOldChanged
+	}
+	return nil
 }

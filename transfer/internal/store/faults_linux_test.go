@@ -149,3 +149,11 @@ func TestAVolumeThatMayCompressGetsOnlyAWarning(t *testing.T) {
 		t.Errorf("the notices are %q", notices)
 	}
 }
+
+func TestFlushVolumeReachesTheNamesThatSyncfsMisses(t *testing.T) {
+	disk := faultyfs.Mount(t, faultyfs.Faults{})
+	testtree.Write(t, disk.Dir, "a/b/empty", nil)
+	must(t, FlushVolume(disk.Dir))
+	disk.Crash(t)
+	holds(t, disk.Backing+"/a/b/empty", nil)
+}

@@ -1,13 +1,31 @@
 package store
 
-import "os"
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
 
-// FlushVolume puts all of the file system that holds path on stable storage.
+// FlushVolume puts the tree at path on stable storage, with the rest of its file system. Where
+// syncfs may do nothing, warp has flushed each file that it wrote, so the directories remain.
 func FlushVolume(path string) error {
 	file, err := os.OpenFile(path, readFlags, 0)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return syncVolume(file)
+	if err := syncVolume(file); err != nil || traitsOf(file).flushesAll {
+		return err
+	}
+	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = FlushDir(path)
+		}
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {
+			return nil // an excluded one, say
+		}
+		return err
+	})
 }
