@@ -34,6 +34,7 @@ type Target struct {
 	peeked  *found  // the scanner's entry, if it has not been dealt with
 	levels  []level // the listed directories that entries may still come in
 
+	began            time.Time
 	listed, linkCost int
 	finished         bool
 	differs          bool
@@ -58,7 +59,7 @@ type level struct {
 // NewTarget returns the target at path, which tells assume of each entry that need not be offered.
 func NewTarget(path string, options Options, assume func(Assumed)) *Target {
 	t := &Target{
-		Options: options, scanner: scanner{top: path, filter: options.Filter},
+		Options: options, scanner: scanner{top: path, filter: options.Filter}, began: time.Now(),
 		timeSteps: map[uint64]time.Duration{}, obstacles: map[string]obstacle{}, respelled: map[string]string{},
 	}
 	t.tally = tally{assume: assume, want: func(string, protocol.Kind, int64) { t.differs = true }}

@@ -30,7 +30,7 @@ func (t *Target) compareEntry(e *protocol.Listed, f *found) protocol.Verdict {
 		!t.sameTime(f, e.ModTime):
 		return protocol.Wanted
 	}
-	t.unflushed = t.unflushed || e.Kind == protocol.File && time.Since(time.Unix(0, s.ChangeTime)) < writebackTime
+	t.unflushed = t.unflushed || e.Kind == protocol.File && s.ChangeTime > t.began.Add(-writebackTime).UnixNano()
 	sameMode := e.Kind == protocol.Symlink || protocol.ModeBits(f.info.Mode()) == e.Mode
 	switch {
 	case sameMode && !t.Attributes.Differs(func() (*os.File, error) { return t.open(f) }, f.info, e.Attributes):
@@ -60,7 +60,7 @@ func (t *Target) adjust(e *protocol.Listed, f *found) protocol.Verdict {
 		return protocol.Wanted
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !os.SameFile(info, f.info) {
+	if info, err := file.Stat(); err != nil || !sameFile(info, f.info) {
 		return protocol.Wanted
 	}
 	reader := attrs.Reader{Options: t.Attributes.Options}
@@ -71,7 +71,7 @@ func (t *Target) adjust(e *protocol.Listed, f *found) protocol.Verdict {
 	if err != nil {
 		return protocol.Wanted
 	}
-	if after, _ := reader.Read(path, info); after == before && info.Mode() == f.info.Mode() {
+	if after, _ := reader.Read(path, info); after == before && protocol.ModeBits(info.Mode()) == protocol.ModeBits(f.info.Mode()) {
 		return protocol.Same
 	}
 	t.unflushed = true

@@ -14,7 +14,7 @@ import (
 
 const (
 	statBatch    = 1024 // names that are examined at once, which bounds the memory of a large directory
-	statsPerTask = 128
+	statsPerTask = 64
 )
 
 var errNotEntered = errors.New("the directory contains itself, or lies too deep")
@@ -39,15 +39,17 @@ type scanner struct {
 	followLinks bool
 
 	open    []*openDir
-	current found // is reused, so that a step allocates little
+	spare   []slot // of the directory that was left last
+	current found  // is reused, so that a step allocates little
 }
 
 type openDir struct {
-	root  *os.Root
-	path  string
-	info  fs.FileInfo
-	names []string      // yet to be visited
-	infos []fs.FileInfo // of the first of those
+	handle
+	path     string
+	info     fs.FileInfo
+	names    []string // yet to be visited
+	examined []slot   // the first of those
+	slots    []slot   // are reused by each batch
 }
 
 // start returns the top of the tree. Like next's, the result lasts until the next step.
@@ -57,7 +59,7 @@ func (s *scanner) start() (*found, error) {
 		return nil, err
 	}
 	if s.current = (found{info: info}); info.IsDir() {
-		err = s.enter(os.OpenRoot(s.top))
+		err = s.enter(openPath(s.top))
 	}
 	return &s.current, err
 }
@@ -71,19 +73,19 @@ func (s *scanner) next() *found {
 		return nil
 	}
 	dir, f := s.open[len(s.open)-1], &s.current
-	if len(dir.infos) == 0 {
+	if len(dir.examined) == 0 {
 		dir.examine()
 	}
-	*f = found{path: join(dir.path, dir.names[0]), name: dir.names[0], depth: len(s.open), info: dir.infos[0]}
-	dir.names, dir.infos = dir.names[1:], dir.infos[1:]
+	*f = found{path: join(dir.path, dir.names[0]), name: dir.names[0], depth: len(s.open), info: dir.examined[0].info()}
+	dir.names, dir.examined = dir.names[1:], dir.examined[1:]
 	f.partial = f.info == nil || f.depth > protocol.MaxDepth
 	followed := s.followLinks && !f.partial && f.info.Mode()&fs.ModeSymlink != 0 && s.follow(f)
 	switch f.excluded = s.filter.Excludes(f.path, f.isDir()); {
 	case f.excluded || f.partial || !f.isDir():
 	case followed:
-		_ = s.enter(os.OpenRoot(local(s.top, f.path))) // partial tells
+		_ = s.enter(openPath(local(s.top, f.path))) // partial tells
 	default:
-		_ = s.enter(dir.root.OpenRoot(f.name))
+		_ = s.enter(dir.open(f.name))
 	}
 	return f
 }
@@ -99,46 +101,39 @@ func (s *scanner) follow(f *found) bool {
 }
 
 func (s *scanner) isOpen(info fs.FileInfo) bool {
-	return info.IsDir() && slices.ContainsFunc(s.open, func(dir *openDir) bool { return os.SameFile(dir.info, info) })
+	return info.IsDir() && slices.ContainsFunc(s.open, func(dir *openDir) bool { return sameFile(dir.info, info) })
 }
 
 // enter takes the outcome of opening the current entry, and reads all its names or none.
-func (s *scanner) enter(root *os.Root, err error) error {
+func (s *scanner) enter(h handle, err error) error {
 	f := &s.current
 	if f.partial = true; err != nil {
 		return err
 	}
-	names, err := readNames(root)
+	names, err := h.names()
 	if err == nil && s.isOpen(f.info) {
 		err = errNotEntered
 	}
 	if err != nil {
-		root.Close()
+		h.close()
 		return err
 	}
-	f.names, f.partial = names, false
-	s.open = append(s.open, &openDir{root: root, path: f.path, info: f.info, names: names})
-	return nil
-}
-
-func readNames(root *os.Root) ([]string, error) {
-	dir, err := root.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(0)
 	slices.Sort(names)
-	return names, err
+	f.names, f.partial = names, false
+	dir := &openDir{handle: h, path: f.path, info: f.info, names: names}
+	dir.slots, s.spare = s.spare, nil
+	s.open = append(s.open, dir)
+	return nil
 }
 
 // examine has several calls under way at once, which a network file system needs most.
 func (d *openDir) examine() {
-	d.infos = make([]fs.FileInfo, min(len(d.names), statBatch))
-	tasks := min(runtime.GOMAXPROCS(0), (len(d.infos)+statsPerTask-1)/statsPerTask)
+	count := min(len(d.names), statBatch)
+	d.slots = slices.Grow(d.slots[:0], count)[:count]
+	tasks := min(runtime.GOMAXPROCS(0), (count+statsPerTask-1)/statsPerTask)
 	share := func(task int) {
-		for i := task * len(d.infos) / tasks; i < (task+1)*len(d.infos)/tasks; i++ {
-			d.infos[i], _ = d.root.Lstat(d.names[i]) // the transfer names the error
+		for i := task * count / tasks; i < (task+1)*count/tasks; i++ {
+			d.lstat(d.names[i], &d.slots[i]) // if it fails, the transfer names the error
 		}
 	}
 	var running sync.WaitGroup
@@ -147,6 +142,7 @@ func (d *openDir) examine() {
 	}
 	share(0)
 	running.Wait()
+	d.examined = d.slots
 }
 
 // skip passes over what lies in the current entry.
@@ -157,8 +153,9 @@ func (s *scanner) skip() {
 }
 
 func (s *scanner) leave() {
-	s.open[len(s.open)-1].root.Close()
-	s.open = s.open[:len(s.open)-1]
+	dir := s.open[len(s.open)-1]
+	dir.close()
+	s.open, s.spare = s.open[:len(s.open)-1], dir.slots
 }
 
 func (s *scanner) close() {
