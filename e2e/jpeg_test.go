@@ -23,3 +23,12 @@ func TestReleaseReceivesJPEGFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestBenchShowsTheJPEGCodec(t *testing.T) {
+	source := testtree.Write(t, t.TempDir(), "shard.tar", jpegtest.Tar(jpegtest.Files(8, 256, jpeg.YCbCr420, 90)))
+	bench := start(t, "bench", source, "--out", tempDir(t), "--engine", "cpu")
+	if e := bench.await("bench", nil); !strings.Contains(string(e.line), `"jpeg_seal"`) || !strings.Contains(string(e.line), `"jpeg_open"`) {
+		t.Errorf("got %s", e.line)
+	}
+	bench.exits(0)
+}

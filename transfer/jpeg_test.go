@@ -1,8 +1,10 @@
 package transfer
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -52,6 +54,18 @@ func TestJPEGShrinksInEveryContainer(t *testing.T) {
 	}
 	if savedByJPEG(t, tree, "tree") < least {
 		t.Errorf("small files: want at least %.1f%% saved", 100*least)
+	}
+}
+
+func TestJPEGShrinksInAStream(t *testing.T) {
+	archive := jpegtest.Tar(jpegtest.Files(1, 1152, jpeg.RGB, 99))
+	x, out := newTrial(t), t.TempDir()
+	x.send.Codec, x.send.Stream = "jpeg", bytes.NewReader(archive)
+	if r := x.expect(t, nil, out, "-"); r.WireBytes > r.Bytes*6/10 {
+		t.Errorf("%+v", r.Summary)
+	}
+	if got, err := os.ReadFile(out + "/stdin"); err != nil || !bytes.Equal(got, archive) {
+		t.Errorf("the copy differs, or %v", err)
 	}
 }
 

@@ -48,6 +48,8 @@ type Chunk struct {
 	Size   int64 // of the file
 	Offset int64
 	Data   []byte
+
+	first int64 // of the bytes that File still has
 }
 
 // Append adds the hints for a chunk that lies at the given offset in a frame's content.
@@ -104,9 +106,9 @@ func (f *Finder) scanUnderWay(c Chunk) []byte {
 // markerBefore returns the offset of the last marker before the chunk that ends a scan's data,
 // or -1. It stops early, and returns true, if it comes to the latest scan.
 func (f *Finder) markerBefore(c Chunk) (offset int64, known bool) {
-	floor := int64(0)
+	floor := c.first
 	if f.latest.start < c.Offset {
-		floor = max(f.latest.end-1, 0)
+		floor = max(f.latest.end-1, floor)
 	}
 	var buffer []byte
 	for end, size := c.Offset+1, int64(firstRead); end > floor+1; size = min(4*size, lastRead) {
@@ -123,7 +125,7 @@ func (f *Finder) markerBefore(c Chunk) (offset int64, known bool) {
 		}
 		end = start + 1 // a marker may straddle two reads
 	}
-	return -1, floor > 0
+	return -1, floor > c.first
 }
 
 // scanAfterCutHeader returns the start and the header of the chunk's first scan, if its image
@@ -158,8 +160,8 @@ func endOfScanSegment(data []byte) int {
 // headerBefore returns the header and the start of the image whose scan data starts at the offset.
 func (f *Finder) headerBefore(c Chunk, scan int64) (header []byte, image int64) {
 	for size := int64(firstRead); size <= maxHeader; size *= 8 {
-		start := max(scan-size, 0)
-		data := make([]byte, scan-start)
+		start := max(scan-size, c.first)
+		data := make([]byte, max(scan-start, 0))
 		if !read(c, data, start) {
 			break
 		}
@@ -173,7 +175,7 @@ func (f *Finder) headerBefore(c Chunk, scan int64) (header []byte, image int64) 
 				return header, image
 			}
 		}
-		if start == 0 {
+		if start == c.first {
 			break
 		}
 	}

@@ -31,7 +31,7 @@ func visit(file []byte, chunkSize int, use func(chunk []byte, hints []jpegpack.H
 	var f Finder
 	r, chunks := &countingReader{Reader: bytes.NewReader(file)}, slices.Collect(slices.Chunk(file, chunkSize))
 	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(len(chunks)) {
-		use(chunks[i], f.Append(nil, Chunk{r, int64(len(file)), int64(i * chunkSize), chunks[i]}, 0))
+		use(chunks[i], f.Append(nil, Chunk{File: r, Size: int64(len(file)), Offset: int64(i * chunkSize), Data: chunks[i]}, 0))
 	}
 	return r.bytes
 }
@@ -78,9 +78,28 @@ func TestAHeaderCutByAChunk(t *testing.T) {
 	file := jpegtest.File(128, 128, jpeg.YCbCr420, 90, 1)
 	_, size := jpeg.AppendHeader(nil, file)
 	for offset := 1; offset < size+3; offset++ {
-		c := Chunk{bytes.NewReader(file), int64(len(file)), int64(offset), file[offset:]}
+		c := Chunk{File: bytes.NewReader(file), Size: int64(len(file)), Offset: int64(offset), Data: file[offset:]}
 		if got, want := jpegpack.Covered(c.Data, new(Finder).Append(nil, c, 0)), len(file)-2-max(size, offset); got < want {
 			t.Errorf("from byte %d: found %d bytes, want %d", offset, got, want)
+		}
+	}
+}
+
+func TestAStreamFollowsItsImages(t *testing.T) {
+	const chunkSize = 5000
+	files := jpegtest.Files(4, 384, jpeg.YCbCr420, 90)
+	archive, want := jpegtest.Tar(files), jpegpack.Covered(slices.Concat(files...), nil)
+	// Leaving chunks out loses the rest of that image.
+	for leftOut, least := range map[int]int{0: want, 4: want - len(files[0])} {
+		var s Stream
+		covered := 0
+		for i, chunk := range slices.Collect(slices.Chunk(archive, chunkSize)) {
+			if i == 0 || i > leftOut {
+				covered += jpegpack.Covered(chunk, s.Hints(chunk, int64(i*chunkSize)))
+			}
+		}
+		if covered < least-10 {
+			t.Errorf("without %d chunks: found %d bytes, want %d", leftOut, covered, least)
 		}
 	}
 }
@@ -106,7 +125,7 @@ func (brokenFile) ReadAt([]byte, int64) (int, error) { return 0, errors.New("bro
 
 func TestAFileThatCannotBeReadGetsNoHints(t *testing.T) {
 	file := jpegtest.File(128, 128, jpeg.YCbCr420, 90, 1)
-	hints := new(Finder).Append(nil, Chunk{brokenFile{}, int64(len(file)), 1000, file[1000:]}, 0)
+	hints := new(Finder).Append(nil, Chunk{File: brokenFile{}, Size: int64(len(file)), Offset: 1000, Data: file[1000:]}, 0)
 	if slices.ContainsFunc(hints, func(h jpegpack.Hint) bool { return len(h.Tables)+len(h.Scan) > 0 }) {
 		t.Errorf("got %v", hints)
 	}

@@ -17,6 +17,8 @@ type Findings struct {
 	Codec      protocol.Codec // with which this host's engines were measured
 	GPU        accel.Rates
 	NoGPU      error // why no GPU of this host was measured
+	// JPEGSeal and JPEGOpen are this host's CPU with the jpeg codec, or 0 if the job has little JPEG data.
+	JPEGSeal, JPEGOpen int64
 
 	Alone       bool // this host was the peer too
 	Sends       bool // the job is this end's, not the peer's
@@ -49,6 +51,8 @@ func (f *Findings) Rates() (rates []Rate) {
 		add(where, "GPU open", s.GPUOpen)
 	}
 	addSurvey("host", f.Host)
+	add("host", "JPEG seal", f.JPEGSeal)
+	add("host", "JPEG open", f.JPEGOpen)
 	add("host", "PCIe upload", int64(f.GPU.Upload))
 	add("host", "PCIe download", int64(f.GPU.Download))
 	add("host", "PCIe both ways", int64(f.GPU.BothWays))
@@ -98,6 +102,8 @@ func (f *Findings) JudgeGPU() (helps bool, verdict string) {
 		return false, "The GPU only frees cores here: the CPU is not what sets the pace."
 	case !outrun:
 		return false, "A GPU would not help: the CPU is not what sets the pace."
+	case f.Codec == protocol.JPEG:
+		return false, "A GPU would not help: the jpeg codec runs on the CPU."
 	case gpu > cpu:
 		return true, fmt.Sprintf("The GPU helps: the %s's CPU would hold the transfer back.", end)
 	case gpu > 0:

@@ -37,6 +37,12 @@ func (b *bencher) measureHost(ctx context.Context) error {
 	if f.Host.CPUSeal, f.Host.CPUOpen, err = gauge.CPU(content, f.Codec); err != nil {
 		return err
 	}
+	if f.JPEGSeal, f.JPEGOpen, err = gauge.JPEG(ctx, b.census); err != nil {
+		return err
+	}
+	if f.Codec == protocol.JPEG && f.JPEGSeal > 0 { // content lacks the headers that large images need
+		f.Host.CPUSeal, f.Host.CPUOpen = f.JPEGSeal, f.JPEGOpen
+	}
 	if session.Choice(b.options.Engine) == "cpu" {
 		f.NoGPU = errors.New("--engine cpu rules it out")
 		return nil

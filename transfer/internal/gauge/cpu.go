@@ -24,8 +24,8 @@ func newWorker() *worker {
 	return &worker{sealed: make([]byte, protocol.MaxFrameSize), opened: make([]byte, protocol.MaxFrameSize)}
 }
 
-func (w *worker) seal(codec protocol.Codec, chunk []byte) []byte {
-	frame := protocol.Frame{Codec: codec, Pieces: []protocol.Piece{{Length: len(chunk), Whole: true}}, Content: chunk, Sealed: w.sealed}
+func (w *worker) seal(codec protocol.Codec, frame protocol.Frame) []byte {
+	frame.Codec, frame.Pieces, frame.Sealed = codec, []protocol.Piece{{Length: len(frame.Content), Whole: true}}, w.sealed
 	w.coder.Seal(&w.key, &frame)
 	return frame.Sealed
 }
@@ -34,7 +34,8 @@ func (w *worker) seal(codec protocol.Codec, chunk []byte) []byte {
 func Codec(content []byte) protocol.Codec {
 	w, saved := newWorker(), 0
 	for chunk := range slices.Chunk(content, protocol.ChunkSize) {
-		saved += len(w.seal(protocol.Huffman, chunk)) - len(w.seal(protocol.LZ4, chunk))
+		frame := protocol.Frame{Content: chunk}
+		saved += len(w.seal(protocol.Huffman, frame)) - len(w.seal(protocol.LZ4, frame))
 	}
 	if saved > len(content)/50 {
 		return protocol.LZ4
@@ -44,21 +45,28 @@ func Codec(content []byte) protocol.Codec {
 
 // CPU returns the rates at which all cores seal content, and open it.
 func CPU(content []byte, codec protocol.Codec) (seal, open int64, err error) {
-	chunks := slices.Collect(slices.Chunk(content, protocol.ChunkSize))
+	var frames []protocol.Frame
+	for chunk := range slices.Chunk(content, protocol.ChunkSize) {
+		frames = append(frames, protocol.Frame{Content: chunk})
+	}
+	return timeFrames(frames, codec)
+}
+
+func timeFrames(frames []protocol.Frame, codec protocol.Codec) (seal, open int64, err error) {
 	var next, bytes, sealing, opening atomic.Int64
 	var workers errgroup.Group
 	cores, start := runtime.GOMAXPROCS(0), time.Now()
 	for range cores {
 		workers.Go(func() (err error) {
 			for w := newWorker(); err == nil && (bytes.Load() == 0 || time.Since(start) < cpuPeriod); {
-				chunk := chunks[next.Add(1)%int64(len(chunks))]
+				frame := frames[next.Add(1)%int64(len(frames))]
 				before := time.Now()
-				sealed := w.seal(codec, chunk)
+				sealed := w.seal(codec, frame)
 				between := time.Now()
 				err = w.coder.Open(&w.key, &protocol.Frame{Sealed: sealed, Content: w.opened})
 				opening.Add(int64(time.Since(between)))
 				sealing.Add(int64(between.Sub(before)))
-				bytes.Add(int64(len(chunk)))
+				bytes.Add(int64(len(frame.Content)))
 			}
 			return err
 		})

@@ -21,6 +21,7 @@ const (
 	diskWorkers = 4
 	maxRead     = 1 << 30
 	keptContent = 32 << 20
+	perEntry    = 4 << 10 // what a file weighs in a sample, besides its content
 )
 
 func rate(bytes int64, took time.Duration) int64 {
@@ -30,7 +31,6 @@ func rate(bytes int64, took time.Duration) int64 {
 // Read reads a sample of the files as a sender would, through the page cache,
 // and returns some of their content. It passes over those that it cannot read.
 func Read(ctx context.Context, census *source.Census) (bytesPerSecond int64, content []byte) {
-	const perEntry = 4 << 10
 	files := census.Sample(maxRead, perEntry, 1)
 	ctx, cancel := context.WithTimeout(ctx, diskPeriod)
 	defer cancel()

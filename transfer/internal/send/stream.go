@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/warp/warp/internal/jpeghint"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/session"
@@ -47,11 +48,15 @@ func (s *stream) finalize(o session.Outcome) error {
 // sendStream sends what reader yields, a chunk to a frame.
 func sendStream(s *session.Session, framer *framer, c *content, reader io.Reader) error {
 	var size int64
+	var earlier jpeghint.Stream
 	for data, err := range source.Chunks(s.Ctx, reader) {
 		if err != nil {
 			return fmt.Errorf("cannot read the stream: %w", failure.Cause(err))
 		}
 		piece := protocol.Piece{Entry: c.id, Chunk: uint32(size / protocol.ChunkSize), Length: data.Length(), Whole: size == 0 && data.Last}
+		if framer.picker.wantsJPEG() {
+			data.FindHints(&earlier, size)
+		}
 		size += int64(piece.Length)
 		s.Engine.Expect(int64(piece.Length))
 		if data.Last {

@@ -22,3 +22,13 @@ type wholeFile struct{ *File }
 func (f wholeFile) ReadAt(dst []byte, offset int64) (int, error) {
 	return f.File.ReadAt(dst, offset-f.skip*protocol.ChunkSize)
 }
+
+// FindHints must see a stream's chunks in order, so it comes before a worker calls AppendHints.
+func (c *Chunk) FindHints(stream *jpeghint.Stream, offset int64) {
+	c.hints = stream.Hints(c.buffer[:c.length], offset)
+}
+
+// AppendHints adds what FindHints found. A stream's chunk has a frame to itself.
+func (c *Chunk) AppendHints(hints []jpegpack.Hint, _ int64, _ []byte, _ int) []jpegpack.Hint {
+	return append(hints, c.hints...)
+}

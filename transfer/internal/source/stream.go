@@ -7,6 +7,7 @@ import (
 	"iter"
 	"sync"
 
+	"github.com/warp/warp/internal/jpegpack"
 	"github.com/warp/warp/protocol"
 )
 
@@ -17,6 +18,7 @@ type Chunk struct {
 	buffer *[protocol.ChunkSize]byte
 	length int
 	err    error
+	hints  []jpegpack.Hint
 }
 
 var chunkBuffers = sync.Pool{New: func() any { return new([protocol.ChunkSize]byte) }}
