@@ -30,8 +30,8 @@ type Client struct {
 	Token   string
 }
 
-// Look succeeds once a room is open, and fails if that takes more than a moment.
-func (c *Client) Look(ctx context.Context, number string) error {
+// AwaitRoom succeeds once a room is open, and fails if that takes more than a moment.
+func (c *Client) AwaitRoom(ctx context.Context, number string) error {
 	conn, err := c.request(ctx, "look/"+number, http.StatusNoContent)
 	if err == nil {
 		conn.Close()
@@ -50,7 +50,7 @@ type Room struct {
 	conn   net.Conn
 }
 
-// Open opens a room, which lasts until Attend returns.
+// Open opens a room, which lasts until Serve returns.
 func (c *Client) Open(ctx context.Context, number string) (*Room, error) {
 	conn, err := c.request(ctx, "open/"+number, http.StatusSwitchingProtocols)
 	if err != nil {
@@ -59,8 +59,8 @@ func (c *Client) Open(ctx context.Context, number string) (*Room, error) {
 	return &Room{c, conn}, nil
 }
 
-// Attend hands the connection of each caller to serve, until the room is lost or ctx ends.
-func (r *Room) Attend(ctx context.Context, serve func(net.Conn)) error {
+// Serve hands the connection of each caller to serve, until the room is lost or ctx ends.
+func (r *Room) Serve(ctx context.Context, serve func(net.Conn)) error {
 	defer r.conn.Close()
 	defer context.AfterFunc(ctx, func() { r.conn.Close() })()
 	answering := make(chan struct{}, maxCircuits)

@@ -42,7 +42,7 @@ func openEcho(ctx context.Context, t testing.TB, c *Client, number string) <-cha
 	must(t, err)
 	ended := make(chan error, 1)
 	go func() {
-		ended <- room.Attend(ctx, func(conn net.Conn) {
+		ended <- room.Serve(ctx, func(conn net.Conn) {
 			go func() {
 				defer conn.Close()
 				_, _ = io.Copy(conn, conn)
@@ -128,8 +128,8 @@ func TestANumberIsTakenAsLongAsItsOwnerStays(t *testing.T) {
 	looked := make(chan error)
 	ctx, leave := context.WithCancel(t.Context())
 	openEcho(ctx, t, c, "4711")
-	go func() { looked <- c.Look(ctx, "4712") }()
-	must(t, c.Look(ctx, "4711"))
+	go func() { looked <- c.AwaitRoom(ctx, "4712") }()
+	must(t, c.AwaitRoom(ctx, "4711"))
 	conn := dial(t, c, "4711")
 	echoes(t, conn, 1<<20)
 	if _, err := c.Open(ctx, "4711"); !errors.Is(err, ErrTaken) {
@@ -175,7 +175,7 @@ func TestToken(t *testing.T) {
 		stranger := &Client{c.Address, token}
 		_, openErr := stranger.Open(t.Context(), "2")
 		_, callErr := stranger.Call(t.Context(), "1")
-		for _, err := range []error{openErr, callErr, stranger.Look(t.Context(), "1")} {
+		for _, err := range []error{openErr, callErr, stranger.AwaitRoom(t.Context(), "1")} {
 			if !errors.Is(err, ErrToken) {
 				t.Errorf("token %q: %v", token, err)
 			}

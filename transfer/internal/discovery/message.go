@@ -12,7 +12,7 @@ const ttl = 10 // seconds
 
 func serviceName(number string) dns.Name { return dns.MustNewName(number + "._warp._udp.local.") }
 
-// hostName stands in for the host's own name, which is nobody's business.
+// hostName stands in for the host's own name, which stays private.
 func hostName(number string) dns.Name { return dns.MustNewName("warp-" + number + ".local.") }
 
 func sameName(a, b dns.Name) bool { return strings.EqualFold(a.String(), b.String()) }

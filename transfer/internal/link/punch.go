@@ -14,7 +14,7 @@ import (
 
 const outsideTimeout = 500 * time.Millisecond // and a few round trips
 
-// A hole is a UDP socket that both listens and dials. A NAT that keeps its
+// A hole is the UDP socket for NAT hole punching, which both listens and dials. A NAT that keeps its
 // outside port lets the peer's packets in once it has sent some to the peer.
 type hole struct {
 	*quic.Transport

@@ -17,7 +17,7 @@ import (
 )
 
 var quicConfig = &quic.Config{
-	// Strangers can fill the initial window; it grows only as a lane reads, up
+	// Unauthenticated peers can fill the initial window; it grows only as a lane reads, up
 	// to twice quic-go's largest congestion window.
 	InitialStreamReceiveWindow:     1 << 20,
 	InitialConnectionReceiveWindow: 1 << 20,
@@ -35,11 +35,11 @@ var quicConfig = &quic.Config{
 // quic-go sets no bound on handshakes, which it runs before a Server sees a connection.
 const (
 	maxQUICConnections = 1024
-	// Beyond this many, a newcomer must first show that its address is not forged.
+	// Beyond this many, a new client must first show that its address is not forged.
 	maxUnverified = 256
 )
 
-// UDP opens one end's UDP sockets and remembers what it has learnt about them.
+// UDP opens one end's UDP sockets and remembers their buffer and offload problems.
 type UDP struct {
 	Notify func(message string)
 

@@ -49,7 +49,7 @@ func (u *UDP) growBuffer(fd int) {
 	}
 }
 
-// limitUnsent keeps a slow TCP lane from hoarding frames that others could carry.
+// limitUnsent keeps a slow TCP lane from buffering frames that others could carry.
 func limitUnsent(conn net.Conn) {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		if raw, err := tcp.SyscallConn(); err == nil {
@@ -58,8 +58,8 @@ func limitUnsent(conn net.Conn) {
 	}
 }
 
-// discardEarlyPackets empties a shared socket of what came while its siblings
-// were still being opened. The rest of such a handshake may go to one of them,
+// discardEarlyPackets empties a shared socket of what came while the others
+// on its port were still being opened. The rest of such a handshake may go to one of them,
 // and would then hang until it timed out.
 func discardEarlyPackets(conn net.PacketConn) {
 	const most = 1 << 14
@@ -108,7 +108,7 @@ func (s *socket) ReadBatch(messages []ipv4.Message, _ int) (n int, err error) {
 }
 
 // mayRefuseBatches knows the errors of a driver, the kernel and a firewall that
-// cannot take a batch. quic-go has its own answers to the others.
+// cannot take a batch. quic-go handles the other errors.
 func mayRefuseBatches(err error) bool {
 	return errors.Is(err, unix.EIO) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM)
 }

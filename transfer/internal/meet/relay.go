@@ -58,39 +58,39 @@ func atRelay(e *session.Endpoint, config link.Config) (link.Meeting, session.Rea
 			return meeting, ready, err
 		}
 	}
-	trouble, pace := &relayTrouble{notify: config.Notify}, rate.NewLimiter(rate.Every(reopenPause), 1)
+	down, pace := &outage{notify: config.Notify}, rate.NewLimiter(rate.Every(reopenPause), 1)
 	return &link.Client{Config: config, Routes: func(ctx context.Context) ([]link.Route, error) {
-		_ = wait.Sleep(ctx, pace.Reserve().Delay()) // Look then fails, and names the relay
-		err := client.Look(ctx, route.number)
+		_ = wait.Sleep(ctx, pace.Reserve().Delay()) // AwaitRoom then fails, and names the relay
+		err := client.AwaitRoom(ctx, route.number)
 		if errors.Is(err, relay.ErrToken) {
 			return nil, link.Final(err)
 		}
 		if ctx.Err() == nil {
-			trouble.set(err)
+			down.set(err)
 		}
 		return []link.Route{route}, err
 	}}, session.Ready{Code: config.Code.String()}, nil
 }
 
-// relayTrouble is what keeps an end from its peer. The user hears of each outage once.
-type relayTrouble struct {
+// An outage holds the error that keeps an end from the relay or its peer, if any. The user hears of each once.
+type outage struct {
 	notify  func(string)
 	current atomic.Pointer[error]
 }
 
-func (t *relayTrouble) set(err error) {
+func (o *outage) set(err error) {
 	if err == nil {
-		t.current.Store(nil)
-	} else if t.current.Swap(&err) == nil {
-		t.notify(err.Error() + "; still trying")
+		o.current.Store(nil)
+	} else if o.current.Swap(&err) == nil {
+		o.notify(err.Error() + "; still trying")
 	}
 }
 
 // A roomMeeting keeps a room open, whatever happens to the relay.
 type roomMeeting struct {
 	*link.Server
-	route   relayRoute
-	trouble relayTrouble
+	route relayRoute
+	down  outage
 }
 
 func openRoom(e *session.Endpoint, config link.Config, route relayRoute) (link.Meeting, session.Ready, error) {
@@ -105,16 +105,16 @@ func openRoom(e *session.Endpoint, config link.Config, route relayRoute) (link.M
 	if errors.Is(err, relay.ErrToken) || err != nil && e.Role == protocol.Bench {
 		return nil, session.Ready{}, err
 	}
-	m := &roomMeeting{link.NewServer(config), route, relayTrouble{notify: config.Notify}}
+	m := &roomMeeting{link.NewServer(config), route, outage{notify: config.Notify}}
 	ctx, stop := context.WithCancel(context.Background())
-	go m.keep(ctx, room, err)
+	go m.keepOpen(ctx, room, err)
 	return closing{m, stop}, session.Ready{Code: config.Code.String()}, nil
 }
 
-func (m *roomMeeting) keep(ctx context.Context, room *relay.Room, err error) {
+func (m *roomMeeting) keepOpen(ctx context.Context, room *relay.Room, err error) {
 	for ; room != nil || ctx.Err() == nil; room, err = m.route.Open(ctx, m.route.number) {
-		if m.trouble.set(err); err == nil {
-			err = room.Attend(ctx, func(conn net.Conn) { m.Serve(conn, m.route.String()) })
+		if m.down.set(err); err == nil {
+			err = room.Serve(ctx, func(conn net.Conn) { m.Serve(conn, m.route.String()) })
 		}
 		// A transfer on a direct path leaves its room idle, but needs it to resume.
 		if !m.HasPaired() && (errors.Is(err, relay.ErrIdle) || errors.Is(err, relay.ErrToken)) {
@@ -129,8 +129,8 @@ func (m *roomMeeting) keep(ctx context.Context, room *relay.Room, err error) {
 
 func (m *roomMeeting) Next(ctx context.Context) (*link.Link, error) {
 	l, err := m.Server.Next(ctx)
-	if trouble := m.trouble.current.Load(); err != nil && ctx.Err() != nil && trouble != nil {
-		err = *trouble
+	if down := m.down.current.Load(); err != nil && ctx.Err() != nil && down != nil {
+		err = *down
 	}
 	return l, err
 }
