@@ -40,6 +40,8 @@ type (
 	Offer = transfer.Offer
 	// Slide is a slide that has arrived, with its size and loss.
 	Slide = transfer.Slide
+	// A PeerResult is how one of several receivers has done.
+	PeerResult = transfer.PeerResult
 	// A Summary describes a finished transfer.
 	Summary = transfer.Summary
 	// A Benchmark has the measured rates and the forecast.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/warp/warp/internal/filter"
+	"github.com/warp/warp/internal/shard"
 	"github.com/warp/warp/internal/ssh"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/chmod"
@@ -21,9 +23,17 @@ import (
 )
 
 // Sync makes destination what source is, a file or a directory tree. Either may be on another host, as
-// [USER@]HOST:PATH. The paths in its events start below destination. It returns nil only when all that it
+// [USER@]HOST:PATH, and destination may be a list such as node[01-16]:PATH. The paths in its events start below destination. It returns nil only when all that it
 // has sent is verified and on stable storage.
 func Sync(ctx context.Context, source, destination string, options SyncOptions) (Summary, error) {
+	places, err := syncPlaces(source, destination, &options)
+	if err != nil {
+		return Summary{}, failure.Usage(err)
+	}
+	if places != nil {
+		s := &syncing{SyncOptions: options, Source: filter.Spellings(source, "")}
+		return s.sendToFleet(ctx, source, places)
+	}
 	from, fromErr := parsePlace(source)
 	to, toErr := parsePlace(destination)
 	if err := cmp.Or(fromErr, toErr, checkSync(from, to, &options)); err != nil {
@@ -64,12 +74,20 @@ func checkSync(from, to place, o *SyncOptions) error {
 		return errors.New("one of the two must be on this host; write ./NAME for a local name with a colon")
 	case to.path == "":
 		return errors.New("the destination would be the whole home directory: write HOST:DIR, and DIR becomes the mirror")
-	case o.Stream != nil || o.As != "" || o.Slide != nil || o.Deidentify || o.To != "" || o.Listen+o.Connect+o.Relay != "":
+	case o.Stream != nil || o.As != "" || o.Slide != nil || o.Deidentify || o.To != "" || o.Receivers != 0 || o.Listen+o.Connect+o.Relay != "":
 		return errors.New("a sync takes no stream, name, slide settings or address")
+	case o.Shard != "" && (o.Delete || o.Atomic):
+		return errors.New("no shard knows whether the others have succeeded, so --shard does not go with --delete or --atomic; run one sync with --delete after them")
 	case o.MaxDelete != nil && (!o.Delete || *o.MaxDelete < 0):
 		return errors.New("--max-delete takes a count from 0 up, and needs --delete")
 	case (from.remote || to.remote) && slices.ContainsFunc(slices.Concat(o.Exclude, o.Include, o.Files), notUTF8):
 		return errors.New("a pattern or a listed path is not UTF-8, so the other host would read it otherwise")
+	}
+	if o.Shard != "" {
+		share, err := shard.Parse(o.Shard, os.Getenv)
+		if o.Shard = share.String(); err != nil { // a far end lacks the scheduler's variables
+			return err
+		}
 	}
 	_, modeErr := chmod.Parse(o.Chmod)
 	_, codecErr := send.CheckOptions(&o.SendOptions)
@@ -101,7 +119,11 @@ func (s *syncing) forFarEnd() *syncing {
 
 // filter returns the same rules at both ends, so that what is not sent is not deleted.
 func (s *syncing) filter() (*filter.Filter, error) {
-	f, err := filter.New(session.Rules(&s.SendOptions), s.Source)
+	rules, err := session.Rules(&s.SendOptions), error(nil)
+	if rules.Shard, err = shard.Parse(s.Shard, os.Getenv); err != nil {
+		return nil, failure.Usage(err)
+	}
+	f, err := filter.New(rules, s.Source)
 	return f, failure.Usage(err)
 }
 

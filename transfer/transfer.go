@@ -22,21 +22,32 @@ import (
 // Send sends the files and directory trees at paths. It returns nil only when the
 // other end has verified them all and put them on stable storage.
 func Send(ctx context.Context, paths []string, options SendOptions) (Summary, error) {
-	if options.To != "" {
+	places, err := expandPlaces(options.To, options.Hosts)
+	switch {
+	case err != nil:
+		return Summary{}, err
+	case places != nil || options.Receivers != 0 && options.Receivers != 1:
+		return sendToFleet(ctx, paths, places, &options)
+	case options.To != "":
 		return sendTo(ctx, paths, options, meet.BySSH([]string{options.To}, protocol.Receiver, options.Far))
 	}
 	return sendTo(ctx, paths, options, meet.ByCode)
 }
 
 func sendTo(ctx context.Context, paths []string, options SendOptions, peer session.Meet) (Summary, error) {
-	job, err := send.NewJob(paths, &options)
-	if err == nil {
-		job.Slides, err = slides.NewSource(paths, &options)
-	}
+	job, err := newSendJob(paths, &options)
 	if err != nil {
 		return Summary{}, err
 	}
 	return runSender(ctx, job, &options.Options, peer)
+}
+
+func newSendJob(paths []string, options *SendOptions) (*send.Job, error) {
+	job, err := send.NewJob(paths, options)
+	if err == nil {
+		job.Slides, err = slides.NewSource(paths, options)
+	}
+	return job, err
 }
 
 func runSender(ctx context.Context, job *send.Job, options *Options, peer session.Meet) (Summary, error) {
@@ -61,6 +72,9 @@ func Receive(ctx context.Context, out string, options ReceiveOptions) (Summary, 
 }
 
 func receiveFrom(ctx context.Context, out string, options ReceiveOptions, peer session.Meet) (Summary, error) {
+	if err := send.CheckLimit(options.Limit); err != nil {
+		return Summary{}, err
+	}
 	sink, err := slides.NewSink(&options)
 	if err != nil {
 		return Summary{}, err

@@ -34,6 +34,8 @@ type (
 	Offer = session.Offer
 	// Slide is a slide that has arrived, with its size and loss.
 	Slide = session.Slide
+	// A PeerResult is how one of several receivers has done.
+	PeerResult = session.PeerResult
 	// A Summary describes a finished transfer.
 	Summary = session.Summary
 	// A Benchmark has the measured rates and the forecast.

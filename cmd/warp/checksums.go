@@ -26,10 +26,11 @@ type checksums struct {
 	target *os.File // nil if nothing is at path yet
 	spool  *os.File
 	writer *bufio.Writer
+	listed map[transfer.File]bool // the lines so far, where several receivers report each file
 }
 
 func openChecksums(path string) (*checksums, error) {
-	c := &checksums{path: localPath(path)}
+	c := &checksums{path: localPath(path), listed: map[transfer.File]bool{}}
 	if path == "" {
 		return c, nil
 	}
@@ -73,6 +74,13 @@ var checksumEscapes = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
 func (c *checksums) add(file transfer.File) {
 	if c.spool == nil {
 		return
+	}
+	if file.Peer != "" {
+		line := transfer.File{Path: file.Path, BLAKE3: file.BLAKE3}
+		if c.listed[line] {
+			return
+		}
+		c.listed[line] = true
 	}
 	mark, path := "", checksumEscapes.Replace(file.Path)
 	if path != file.Path {

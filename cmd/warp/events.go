@@ -23,6 +23,18 @@ type progressEvent struct {
 	Bytes      int64  `json:"bytes"`
 	TotalBytes int64  `json:"total_bytes"`
 	Phase      string `json:"phase"`
+	Peer       string `json:"peer,omitempty"`
+	Receivers  int    `json:"receivers,omitempty"`
+	Finished   *int   `json:"finished,omitempty"`
+	Slowest    string `json:"slowest,omitempty"`
+}
+
+func newProgressEvent(p transfer.Progress) progressEvent {
+	event := progressEvent{"progress", p.Bytes, p.TotalBytes, p.Phase, p.Peer, p.Receivers, nil, p.Slowest}
+	if p.Receivers > 0 {
+		event.Finished = &p.Finished
+	}
+	return event
 }
 
 type fileEvent struct {
@@ -37,10 +49,11 @@ type fileEvent struct {
 	Reason     string `json:"reason,omitempty"`
 	Change     string `json:"change,omitempty"`
 	DryRun     bool   `json:"dry_run,omitempty"`
+	Peer       string `json:"peer,omitempty"`
 }
 
 func newFileEvent(f transfer.File) fileEvent {
-	event := fileEvent{Event: "file", Path: f.Path, Size: f.Size, Status: f.Status, Lossy: f.Lossy, Reason: f.Reason, Change: f.Change, DryRun: f.DryRun}
+	event := fileEvent{Event: "file", Path: f.Path, Size: f.Size, Status: f.Status, Lossy: f.Lossy, Reason: f.Reason, Change: f.Change, DryRun: f.DryRun, Peer: f.Peer}
 	if f.Arrived() && f.BLAKE3 != [32]byte{} {
 		event.BLAKE3 = hex.EncodeToString(f.BLAKE3[:])
 	}
@@ -57,10 +70,11 @@ type linkEvent struct {
 	Status       string `json:"status"`
 	Change       string `json:"change,omitempty"`
 	DryRun       bool   `json:"dry_run,omitempty"`
+	Peer         string `json:"peer,omitempty"`
 }
 
 func newLinkEvent(l transfer.Link) linkEvent {
-	return linkEvent{"link", l.Path, unlessUTF8(l.Path), l.Target, unlessUTF8(l.Target), l.Status, l.Change, l.DryRun}
+	return linkEvent{"link", l.Path, unlessUTF8(l.Path), l.Target, unlessUTF8(l.Target), l.Status, l.Change, l.DryRun, l.Peer}
 }
 
 // unlessUTF8 returns the bytes of a name that JSON's text cannot hold, and otherwise nil.
@@ -90,14 +104,20 @@ type doneEvent struct {
 	Deleted     int64   `json:"deleted"`
 	Unchanged   int64   `json:"unchanged"`
 	DryRun      bool    `json:"dry_run,omitempty"`
+	Receivers   int     `json:"receivers,omitempty"`
+	Unfinished  *int    `json:"unfinished,omitempty"`
 }
 
 func newDoneEvent(s transfer.Summary) doneEvent {
-	return doneEvent{
+	event := doneEvent{
 		Event: "done", Files: s.Files, Bytes: s.Bytes, WireBytes: s.WireBytes, ReusedBytes: s.ReusedBytes, GPUBytes: s.GPUBytes,
 		Seconds: s.Elapsed.Seconds(), LeftOut: s.LeftOut, Path: s.Path, Bottleneck: s.Bottleneck, MovedBytes: s.MovedBytes, DeltaBytes: s.DeltaBytes,
 		Added: s.Added, Updated: s.Updated, Renamed: s.Renamed, Deleted: s.Deleted, Unchanged: s.Unchanged, DryRun: s.DryRun,
 	}
+	if s.Receivers > 0 {
+		event.Receivers, event.Unfinished = s.Receivers, &s.Unfinished
+	}
+	return event
 }
 
 type messageEvent struct {

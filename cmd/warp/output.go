@@ -129,17 +129,17 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	slides := o.watchSlides(options)
 	options.Link = func(link transfer.Link) {
 		o.emit(newLinkEvent(link))
-		o.listChange(link.Change, 0, link.Path+" -> "+link.Target, link.DryRun)
+		o.listChange(link.Change, 0, atPeer(link.Peer, link.Path)+" -> "+link.Target, link.DryRun)
 	}
 	options.File = func(file transfer.File) {
 		file.Reason = o.advise(file.Reason)
 		if o.json { // a sync may assume millions of files
 			o.emit(newFileEvent(file))
 		}
-		o.listChange(file.Change, file.Size, file.Path, file.DryRun)
+		o.listChange(file.Change, file.Size, atPeer(file.Peer, file.Path), file.DryRun)
 		switch {
 		case file.LeftOut():
-			o.println(fmt.Sprintf("warp: left out %s: %s", printable(file.Path), printable(file.Reason)))
+			o.println(fmt.Sprintf("warp: left out %s: %s", printable(atPeer(file.Peer, file.Path)), printable(file.Reason)))
 		case file.Arrived():
 			sums.add(file)
 		}
@@ -153,16 +153,25 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	}
 	slides.print(o)
 	o.emit(newDoneEvent(summary))
-	if !o.quiet {
+	if !o.quiet && summary.Receivers > 0 {
+		o.println(describeFleet(verb, summary))
+	} else if !o.quiet {
 		o.println(describe(verb, o.destination, summary))
+	}
+	if summary.Unfinished > 0 {
+		o.fail(transfer.ErrorKind(err), err.Error())
 	}
 	return err
 }
 
 func (o *output) showProgress(p transfer.Progress) {
+	if p.Peer != "" {
+		o.emit(newProgressEvent(p))
+		return
+	}
 	if o.json && time.Since(o.lastEvent) > time.Second-progressSlack {
 		o.lastEvent = time.Now()
-		o.emit(progressEvent{"progress", p.Bytes, p.TotalBytes, p.Phase})
+		o.emit(newProgressEvent(p))
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -92,6 +92,9 @@ func (v *progressView) rate(now time.Time, p transfer.Progress) float64 {
 
 // progressFields returns what there is to say, the most useful first.
 func progressFields(p transfer.Progress, rate float64) []string {
+	if p.Receivers > 0 {
+		return fleetFields(p, rate)
+	}
 	switch p.Phase {
 	case "waiting":
 		return []string{"waiting for the peer"}

@@ -37,6 +37,7 @@ func receiveCommand(out *output) *cobra.Command {
 				return err
 			}
 			bySSH := len(options.From) > 0
+			options.Limit = options.Far.Limit
 			if bySSH && len(words) > 0 {
 				return usagef("--from needs no code; name the destination with --out")
 			}
@@ -76,6 +77,7 @@ func receiveCommand(out *output) *cobra.Command {
 		addRemoteBaseFlag(flags, &options.Far.Base)
 		slides.addToSend(flags)
 	})
+	flags.Lookup("limit").Usage = "forward at most `RATE` to the sender's other receivers; with --from, the sender's limit"
 	return command
 }
 

@@ -14,6 +14,7 @@ func sendCommand(out *output) *cobra.Command {
 	options := transfer.SendOptions{Stream: os.Stdin, Far: &transfer.ReceiveOptions{}}
 	var checksums string
 	var far farFlags
+	var fleet fleetFlags
 	slides := newSlideFlags()
 	command := &cobra.Command{
 		Use:   "send PATH...",
@@ -22,6 +23,7 @@ func sendCommand(out *output) *cobra.Command {
   warp send data/ --exclude '*.tmp' --limit 50M
   warp send checkpoints/ --to gpu-box:/data
   warp send step-101.safetensors --base step-100.safetensors --to gpu-box:/data
+  warp send model/ --to 'node[01-16]:/models'
   tar c data | warp send - --name data.tar`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -29,8 +31,11 @@ func sendCommand(out *output) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			out.destination = options.To
-			if err := cmp.Or(far.settle(&options.Options, "to", out), slides.apply(&options)); err != nil {
+			if options.To, options.Hosts, err = fleet.places(); err != nil {
+				return err
+			}
+			out.destination, options.PeerEnded = options.To, out.peerEnded
+			if err := cmp.Or(far.settle(&options.Options, fleet.sshFlag(), out), slides.apply(&options)); err != nil {
 				return err
 			}
 			options.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "receive") }
@@ -47,7 +52,7 @@ func sendCommand(out *output) *cobra.Command {
 	addSenderBaseFlag(flags, &options.Base)
 	addChecksumsFlag(flags, &checksums)
 	addCommonFlags(flags, &options.Options, out)
-	flags.StringVar(&options.To, "to", "", "start the receiver through ssh, to store in `[USER@]HOST:DIR`")
+	fleet.add(flags, &options)
 	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) {
 		addReceiverFlags(flags, options.Far)
 		addRemoteBaseFlag(flags, &options.Far.Base)

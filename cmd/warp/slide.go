@@ -56,7 +56,7 @@ func (j *slideJob) command(out *output, use, short, verb string, run func(ctx co
 			if err != nil {
 				return fmt.Errorf("cannot %s %q: %w", verb, args[0], err)
 			}
-			out.slideSummary(j.output, info)
+			out.slideSummary("", j.output, info)
 			return nil
 		},
 	}
@@ -218,7 +218,7 @@ func slideInfoCommand(out *output) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("cannot read %q: %w", args[0], err)
 			}
-			if out.emit(slideEvent{"slide", args[0], true, info}); !out.json {
+			if out.emit(slideEvent{"slide", args[0], true, "", info}); !out.json {
 				fmt.Println(describeSlide(filepath.Base(args[0]), info))
 			}
 			return nil

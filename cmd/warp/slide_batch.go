@@ -28,7 +28,7 @@ func (o *output) watchSlides(options *transfer.Options) *slideBatch {
 		paired()
 	}
 	options.SlideArrived = func(s transfer.Slide) {
-		o.slideSummary(s.Path, s.Info)
+		o.slideSummary(s.Peer, s.Path, s.Info)
 		b.lines = append(b.lines, fmt.Sprintf("coded\t%s as %s\t%.1f dB\t%s, from %s",
 			humanize.Bytes(uint64(s.SourceBytes)), humanize.Bytes(uint64(s.BundleBytes)), s.Quality.PSNR, printable(s.Path), printable(s.Source)))
 	}

@@ -18,6 +18,7 @@ type slideEvent struct {
 	Event string `json:"event"`
 	Path  string `json:"path"`
 	Lossy bool   `json:"lossy"`
+	Peer  string `json:"peer,omitempty"`
 	*slide.Info
 }
 
@@ -35,8 +36,8 @@ func (o *output) slideProgress() func(done, total int) {
 	return func(done, total int) { o.showCount("families", done, total) }
 }
 
-func (o *output) slideSummary(path string, info *slide.Info) {
-	if o.emit(slideEvent{"slide", path, true, info}); o.quiet {
+func (o *output) slideSummary(peer, path string, info *slide.Info) {
+	if o.emit(slideEvent{"slide", path, true, peer, info}); o.quiet {
 		o.println(fmt.Sprintf("%s: %s; %s", printable(path), info.Loss(), info.Caution()))
 		return
 	}

@@ -52,7 +52,7 @@ func (f farFlags) settle(options *transfer.Options, sshFlag string, out *output)
 		options.Relay = strings.TrimSpace(os.Getenv("WARP_RELAY"))
 	}
 	f.own.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && !out.bySSH {
+		if flag.Changed && !out.bySSH && flag.Name != "limit" { // a receiver has one of its own, too
 			err = usagef("--%s concerns the other host, so here it needs --%s", flag.Name, sshFlag)
 		}
 	})

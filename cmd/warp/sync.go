@@ -18,6 +18,7 @@ func syncCommand(out *output) *cobra.Command {
 	var options transfer.SyncOptions
 	options.Far = &transfer.ReceiveOptions{}
 	var checksums string
+	var fleet fleetFlags
 	command := &cobra.Command{
 		Use:   "sync SRC DEST",
 		Short: "Make DEST a mirror of SRC, on this host or through ssh",
@@ -30,7 +31,17 @@ func syncCommand(out *output) *cobra.Command {
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if command.Flags().Changed("shard") && options.Shard == "" {
+				return usagef("--shard is empty: write I/N, or auto")
+			}
+			if options.PeerEnded = out.peerEnded; len(fleet.hostFiles) > 0 {
+				fleet.to = args[1:]
+				if _, options.Hosts, err = fleet.places(); err != nil {
+					return err
+				}
+				args[1] = options.Hosts[0]
+			}
 			for i, arg := range args {
 				if !ssh.IsTarget(arg) {
 					args[i] = localPath(arg)
@@ -45,6 +56,8 @@ func syncCommand(out *output) *cobra.Command {
 	}
 	flags := command.Flags()
 	addMirrorFlags(flags, &options)
+	fleet.addHosts(flags, "DEST")
+	flags.StringVar(&options.Shard, "shard", "", "copy only share `I/N` of the files, counted from 0; auto asks Slurm or Kubernetes")
 	addDryRunFlag(flags, &options.Options)
 	flags.BoolVarP(&out.listChanges, "verbose", "v", false, "list what is added, updated, renamed and deleted")
 	addSenderFlags(flags, &options.SendOptions)

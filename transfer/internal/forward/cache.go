@@ -39,10 +39,11 @@ type Frame struct {
 	ready chan struct{} // closed by Publish
 
 	// Publish sets these.
-	number uint64
-	digest protocol.Hash
-	sealed []byte
-	pieces map[Key]Piece
+	number     uint64
+	digest     protocol.Hash
+	sealed     []byte
+	pieces     map[Key]Piece
+	difference bool
 
 	// These are guarded by the group.
 	claims    int // sessions that will share it; it cannot be dropped before
@@ -106,7 +107,7 @@ func (g *Group) Publish(f *Frame, frame *protocol.Frame, keys []Key) {
 	defer close(f.ready)
 	if frame != nil {
 		f.number, f.sealed, f.pieces = frame.Number, slices.Clone(frame.Sealed), map[Key]Piece{}
-		f.digest = blake3.Sum256(f.sealed)
+		f.digest, f.difference = blake3.Sum256(f.sealed), len(frame.Extents) > 0
 		for i, piece := range frame.Pieces {
 			f.pieces[keys[i]] = Piece{i, piece.Hash}
 		}

@@ -126,7 +126,9 @@ func (m *Member) Written(message *protocol.Written) error {
 	delete(m.shares, message.Share)
 	m.window--
 	m.lead = max(m.lead, m.session.Counts.Done.Add(s.length))
-	m.session.Report.Moved.Add(s.length)
+	if m.session.Report.Moved.Add(s.length); s.frame.difference {
+		m.session.Report.Delta.Add(s.length)
+	}
 	// Fetched has said so already, unless the receiver is out to make the sender keep every frame.
 	m.scheduler.Finish(schedule.Copy{Frame: s.frame.number, From: m.number, To: m.number}, protocol.FetchOK, time.Now())
 	m.free(s.frame)

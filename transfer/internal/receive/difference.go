@@ -8,10 +8,12 @@ import (
 )
 
 // decode opens a frame, with its base if it names one. A base that cannot be read counts as a wrong one.
-func (o *opener) decode(key *protocol.Key, frame *protocol.Frame) (onGPU bool, err error) {
+// shared has the entries of a fleet's frame.
+func (o *opener) decode(key *protocol.Key, frame *protocol.Frame, shared []protocol.SharedPiece) (onGPU bool, err error) {
 	s := o.session
 	if o.bases.announced.Load() {
 		if preview, ok := protocol.Peek(key, frame.Sealed); ok && preview.Extents != nil {
+			renumber(preview.Pieces, shared)
 			buffer, err := s.Engine.Buffer(s.Ctx)
 			if err != nil {
 				return false, err
@@ -63,12 +65,12 @@ func (o *opener) readPieceBase(dst []byte, piece protocol.Piece, extents []proto
 }
 
 // refuse acknowledges a frame whose base was wrong, and asks for its chunks again.
-func (o *opener) refuse(frame *protocol.Frame) error {
+func (o *opener) refuse(frame *protocol.Frame, acknowledge func()) error {
 	s := o.session
 	if !o.bases.announced.Load() {
 		return failure.Violation("a difference from a base that was not announced")
 	}
-	s.Link.Send(&protocol.Ack{Frame: frame.Number})
+	acknowledge()
 	for _, piece := range frame.Pieces {
 		e, err := o.entries.refContent(piece.Entry)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/forward"
 	"github.com/warp/warp/transfer/internal/lanes"
 	"github.com/warp/warp/transfer/internal/link"
 	"github.com/warp/warp/transfer/internal/session"
@@ -26,7 +27,8 @@ type opener struct {
 	entries   *table
 	finalizer *finalizer
 	bases     *baseChecker
-	forged    atomic.Int64 // frames in a row that failed authentication
+	holder    *forward.Holder // nil outside a fleet
+	forged    atomic.Int64    // frames in a row that failed authentication
 
 	mu     sync.Mutex
 	opened spans.Set // frame numbers
@@ -36,11 +38,17 @@ func (o *opener) start() {
 	s := o.session
 	inbox := &lanes.Inbox{Buffer: s.Engine.Buffer, Release: s.Engine.Release, RTT: s.Link.RTT, Received: &s.Report.Wire}
 	inbox.Deliver = func(sealed []byte, lane io.Closer) error {
+		if o.holder != nil && forward.IsShared(sealed) {
+			return o.takeShared(sealed, lane)
+		}
 		err := s.Work(func() error { return o.open(sealed, lane) })
 		if err != nil {
 			s.Engine.Release(sealed)
 		}
 		return err
+	}
+	if o.holder != nil {
+		s.Go(o.openDeliveries)
 	}
 	s.EachLane(func(lane *link.Lane) { inbox.Drain(s.Ctx, lane, lane.Transport) })
 }
@@ -55,15 +63,12 @@ func (o *opener) open(sealed []byte, lane io.Closer) error {
 	}
 	defer s.Engine.Release(buffer)
 	frame := &protocol.Frame{Sealed: sealed, Content: buffer[:0]}
-	onGPU, err := o.decode(&s.Link.ReceiveKey, frame)
+	onGPU, err := o.decode(&s.Link.ReceiveKey, frame, nil)
 	wrongBase := errors.Is(err, protocol.ErrWrongBase)
 	s.Engine.Release(sealed)
 	switch {
-	case errors.Is(err, protocol.ErrForged) && o.forged.Add(1) < maxForged:
-		lane.Close()
-		return nil
 	case errors.Is(err, protocol.ErrForged):
-		return fmt.Errorf("%d frames in a row were damaged on their way; try another network path, or --transport quic: %w", maxForged, err)
+		return o.damaged(lane, err)
 	case err != nil && !wrongBase:
 		return err
 	}
@@ -72,11 +77,20 @@ func (o *opener) open(sealed []byte, lane io.Closer) error {
 	if first, err := o.markOpened(frame.Number); !first {
 		return err
 	}
-	if wrongBase {
-		return o.refuse(frame)
-	}
 	number := frame.Number
-	return o.write(frame, onGPU, func() { s.Link.Send(&protocol.Ack{Frame: number}) })
+	acknowledge := func() { s.Link.Send(&protocol.Ack{Frame: number}) }
+	if wrongBase {
+		return o.refuse(frame, acknowledge)
+	}
+	return o.write(frame, onGPU, acknowledge)
+}
+
+func (o *opener) damaged(lane io.Closer, err error) error {
+	if o.forged.Add(1) < maxForged {
+		lane.Close()
+		return nil
+	}
+	return fmt.Errorf("%d frames in a row were damaged on their way; try another network path, or --transport quic: %w", maxForged, err)
 }
 
 func (o *opener) markOpened(number uint64) (first bool, err error) {

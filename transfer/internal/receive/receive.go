@@ -23,6 +23,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/forward"
 	"github.com/warp/warp/transfer/internal/session"
 )
 
@@ -49,6 +50,7 @@ type receiver struct {
 	entries     *table
 	destination *destination
 	hasManifest bool
+	holder      *forward.Holder         // nil unless the sender has several receivers
 	estimates   chan *protocol.Estimate // never closed
 
 	accepted  atomic.Bool // the fields below are set
@@ -71,6 +73,9 @@ func (j *Job) Run(s *session.Session) error {
 }
 
 func (r *receiver) handle(m protocol.Message) error {
+	if handled, err := r.handleFleet(m); handled {
+		return err
+	}
 	if manifest, ok := m.(*protocol.Manifest); ok && !r.hasManifest {
 		r.hasManifest = true
 		return r.consider(manifest)
@@ -180,7 +185,7 @@ func (r *receiver) accept(names []string) error {
 	r.offers = newOffers(s, r.job, r.entries, r.finalizer, top, names)
 	r.bases = newBaseChecker(s, r.job, r.entries, r.finalizer)
 	r.offers.bases = r.bases
-	opener := &opener{session: s, bases: r.bases, entries: r.entries, finalizer: r.finalizer}
+	opener := &opener{session: s, holder: r.holder, bases: r.bases, entries: r.entries, finalizer: r.finalizer}
 
 	opener.start()
 	r.job.Local.set(opener)

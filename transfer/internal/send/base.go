@@ -135,11 +135,15 @@ func (c *baseChecker) ask(f *file, piece protocol.Piece, extents []protocol.Exte
 			return err
 		}
 		defer s.Engine.Release(buffer)
-		start, data := time.Now(), buffer[:piece.Length]
-		readable := f.base.plan.Read(data, extents) == nil
-		if s.Load.Disk.Since(start); readable {
+		hash, unreadable := c.packer.framer.fleet.hashOnce(f.source.File, piece.Chunk, extents, func() (protocol.Hash, error) {
+			start, data := time.Now(), buffer[:piece.Length]
+			err := f.base.plan.Read(data, extents)
+			s.Load.Disk.Since(start)
 			defer s.Load.Engine.Since(time.Now())
-			m := &protocol.CheckBase{Entry: piece.Entry, Chunk: int64(piece.Chunk), Hash: s.Engine.Hash(piece, data), Extents: extents}
+			return s.Engine.Hash(piece, data), err
+		})
+		if unreadable == nil {
+			m := &protocol.CheckBase{Entry: piece.Entry, Chunk: int64(piece.Chunk), Hash: hash, Extents: extents}
 			asked <- f.base.checks.ask(&f.content, m.Chunk, m)
 		}
 		return nil

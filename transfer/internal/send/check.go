@@ -103,22 +103,29 @@ func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []pr
 	for chunk := group.Start; chunk < group.End && !f.content.isClosed(); chunk++ {
 		start, piece := time.Now(), protocol.PieceOf(f.content.id, f.source.Size, chunk)
 		hole, err := f.source.File.IsHole(chunk)
-		data := zeroChunk[:piece.Length]
-		if err == nil && !hole {
-			if !spans.Set(f.content.answer.Kept).Has(chunk) {
-				missing.Add(chunk)
-				continue
-			}
-			data = buffer[:piece.Length]
-			err = f.source.File.ReadChunk(chunk, data)
-		}
 		if err != nil {
 			return nil, nil, err
 		}
-		c.session.Load.Disk.Since(start)
-		start = time.Now()
-		claims = append(claims, protocol.Claim{Chunk: chunk, Hash: protocol.HashPiece(piece, data), Hole: hole})
-		c.session.Load.Engine.Since(start)
+		if !hole && !spans.Set(f.content.answer.Kept).Has(chunk) {
+			missing.Add(chunk)
+			continue
+		}
+		hash, err := c.packer.framer.fleet.hashOnce(f.source.File, piece.Chunk, nil, func() (protocol.Hash, error) {
+			data := zeroChunk[:piece.Length]
+			if !hole {
+				data = buffer[:piece.Length]
+				if err := f.source.File.ReadChunk(chunk, data); err != nil {
+					return protocol.Hash{}, err
+				}
+			}
+			c.session.Load.Disk.Since(start)
+			defer c.session.Load.Engine.Since(time.Now())
+			return protocol.HashPiece(piece, data), nil
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		claims = append(claims, protocol.Claim{Chunk: chunk, Hash: hash, Hole: hole})
 	}
 	return claims, missing, nil
 }

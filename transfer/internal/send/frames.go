@@ -36,15 +36,18 @@ type framer struct {
 	sealer  *accel.Sealer
 	picker  *codecPicker
 	local   func(*protocol.Frame) // if set, takes the frames in place of the outbox
+	fleet   *fleetFramer          // nil unless there are several receivers
 
 	differences sync.Map // the numbers of the unacknowledged frames that went as differences
 }
 
 func newFramer(s *session.Session, outbox *lanes.Outbox, job *Job) *framer {
-	return &framer{
+	f := &framer{
 		session: s, outbox: outbox, sealer: accel.NewSealer(s.Link.SendKey),
 		picker: newCodecPicker(s, outbox, job.Codec), local: job.Local,
 	}
+	f.fleet = newFleetFramer(f, job)
+	return f
 }
 
 // send waits until the outbox wants another frame, and has a worker fill it with the chunks.
@@ -56,8 +59,11 @@ func (f *framer) send(chunks []chunk) error {
 		withhold(f.session, chunks)
 		return nil
 	}
-	var err error
-	if f.local == nil {
+	chunks, err := f.fleet.share(chunks)
+	if len(chunks) == 0 {
+		return err
+	}
+	if err == nil && f.local == nil {
 		err = f.outbox.Reserve()
 	}
 	if err == nil {
@@ -70,33 +76,44 @@ func (f *framer) send(chunks []chunk) error {
 }
 
 func (f *framer) fill(chunks []chunk) error {
+	frame, chunks, length, err := f.build(chunks)
+	switch {
+	case frame != nil:
+		addHashes(frame, chunks)
+		f.outbox.Put(frame.Number, frame.Sealed, length)
+	case err == nil && f.local == nil:
+		f.outbox.Cancel()
+	}
+	return err
+}
+
+// build reads and seals a frame of those chunks that can be read, and returns them and their total
+// length too. The caller releases the frame's Sealed. The frame is nil if there is none to send.
+func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) {
 	engine := f.session.Engine
 	buffer, err := engine.Buffer(f.session.Ctx)
 	if err != nil {
 		releaseChunks(chunks)
-		return err
+		return nil, nil, 0, err
 	}
 	defer engine.Release(buffer)
 	frame := &protocol.Frame{Content: buffer[:0]}
 	wantsJPEG := f.local == nil && f.picker.wantsJPEG()
 	chunks, length := f.read(frame, chunks, wantsJPEG)
 	if f.local != nil {
-		return f.handOver(frame, chunks, length)
+		return nil, nil, 0, f.handOver(frame, chunks, length)
 	}
 	if len(chunks) == 0 {
-		f.outbox.Cancel()
-		return nil
+		return nil, nil, 0, nil
 	}
 	if frame.Sealed, err = engine.Buffer(f.session.Ctx); err != nil {
-		return err
+		return nil, nil, 0, err
 	}
 	if err := f.sealWithBase(frame, chunks, length, wantsJPEG); err != nil {
 		engine.Release(frame.Sealed)
-		return err
+		return nil, nil, 0, err
 	}
-	addHashes(frame, chunks)
-	f.outbox.Put(frame.Number, frame.Sealed, length)
-	return nil
+	return frame, chunks, length, nil
 }
 
 // handOver gives a frame to a receiver in this process, hashed but neither packed nor encrypted.

@@ -7,6 +7,7 @@ import (
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/base"
 	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/forward"
 	"github.com/warp/warp/transfer/internal/session"
 	"github.com/warp/warp/transfer/internal/source"
 )
@@ -24,7 +25,9 @@ type Job struct {
 	// Local, if set, writes a frame's content at a receiver in this process. No lane is used then.
 	Local func(*protocol.Frame)
 
-	whole *source.Part // of a sync, of which Tree becomes the part that differs
+	group  *forward.Group  // nil unless there are several receivers
+	member *forward.Member // nil unless this one shares their frames
+	whole  *source.Part    // of a sync, of which Tree becomes the part that differs
 }
 
 // NewJob checks the options, and that the paths exist.
@@ -56,10 +59,18 @@ func NewJob(paths []string, options *session.SendOptions) (*Job, error) {
 	return &Job{Options: options, Tree: tree, Codec: codec, Base: base}, nil
 }
 
+// CheckLimit refuses a rate limit that cannot be meant.
+func CheckLimit(limit int64) error {
+	if limit != 0 && limit < minLimit {
+		return failure.Usagef("a limit of %d bytes a second is too low: give at least 1k, with a unit, such as 50M", limit)
+	}
+	return nil
+}
+
 // CheckOptions returns the codec that the options fix, or nil for auto.
 func CheckOptions(o *session.SendOptions) (*protocol.Codec, error) {
-	if o.Limit != 0 && o.Limit < minLimit {
-		return nil, failure.Usagef("a limit of %d bytes a second is too low: give at least 1k, with a unit, such as 50M", o.Limit)
+	if err := CheckLimit(o.Limit); err != nil {
+		return nil, err
 	}
 	if session.Choice(o.Codec) == "auto" {
 		return nil, nil

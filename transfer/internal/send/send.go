@@ -10,6 +10,7 @@
 //     With a base, baseChecker.check learns which of the remaining chunks can go as differences.
 //  4. packer.add gathers the missing and differing chunks into frames.
 //  5. framer.fill reads and seals a frame and puts it in the outbox, from which the lanes take it.
+//     With several receivers, fleetFramer.share seals each frame once for all of them.
 //  6. content.add ends the entry with its size and hash, once every chunk is hashed.
 //  7. sender.finalize reports the receiver's result for the entry.
 //  8. sender.done hears that everything is on stable storage.
@@ -97,12 +98,12 @@ func (s *sender) handle(m protocol.Message) error {
 	case *protocol.Done:
 		return s.done(m)
 	}
-	return failure.Violation("%T sent to a sender", m)
+	return s.handleFleet(m)
 }
 
 // start builds the stages, from the last to the first, and runs them.
 func (s *sender) start(accept *protocol.Accept) error {
-	session, options := s.session, s.job.Options
+	session := s.session
 	dryRun := session.Counts.DryRun.Load() || accept.DryRun
 	if session.Counts.DryRun.Store(dryRun); dryRun && s.job.Slides != nil {
 		return errDryRunSlides
@@ -111,7 +112,7 @@ func (s *sender) start(accept *protocol.Accept) error {
 	job.Tree, s.job = job.Tree.Into(accept.Destination), &job
 	session.Start = time.Now()
 	session.Report.Accepted()
-	s.outbox = lanes.NewOutbox(accept.Window, session.Link.RTT, options.Limit, session.Engine.Release, &session.Report.Wire)
+	s.outbox = s.job.newOutbox(session, accept.Window)
 	framer := newFramer(session, s.outbox, s.job)
 	packer := newPacker(session, framer)
 	s.framer, packer.bases = framer, announceBase(session, s.job, packer)
@@ -164,5 +165,5 @@ func (s *sender) done(m *protocol.Done) error {
 		s.bottleneck = protocol.RateLimit
 	}
 	s.session.Counts.Bottleneck = s.bottleneck.String()
-	return session.ErrFinished
+	return s.finish()
 }

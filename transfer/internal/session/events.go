@@ -1,9 +1,11 @@
 package session
 
 import (
+	"errors"
 	"time"
 
 	"github.com/warp/warp/internal/slide"
+	"github.com/warp/warp/transfer/internal/failure"
 )
 
 // Programs compare Progress, File and Summary with ==, so these hold no slice, map or function.
@@ -22,6 +24,13 @@ type Progress struct {
 	MovedBytes  int64  // content that has crossed the link
 	WireBytes   int64  // what that took
 	ReusedBytes int64  // content that the receiver already had
+
+	// With several receivers, Peer names the one that this is about. Where it is empty,
+	// the counts above are sums, and the fields below are set.
+	Peer                            string
+	Receivers, Finished             int
+	Slowest                         string // has the most left to receive
+	SlowestBytes, SlowestTotalBytes int64
 }
 
 // File is the outcome for one entry.
@@ -34,6 +43,7 @@ type File struct {
 	Lossy  bool     // it was rebuilt from a slide, and Size and BLAKE3 are its own
 	Change string   // added, updated, renamed or deleted; empty if the destination is as it was
 	DryRun bool     // this is what would have happened
+	Peer   string   // the receiver, where there are several
 }
 
 const (
@@ -56,6 +66,7 @@ type Link struct {
 	Path, Target   string
 	Status, Change string
 	DryRun         bool
+	Peer           string
 }
 
 // An Offer is what a sender asks the receiver to accept. It comes from the peer, and binds that to nothing but the names.
@@ -69,6 +80,7 @@ type Offer struct {
 type Slide struct {
 	Path string // of the file or the directory
 	*slide.Info
+	Peer string // the receiver, where there are several
 }
 
 // A Summary describes a finished transfer.
@@ -90,4 +102,16 @@ type Summary struct {
 	Deleted                            int64 // entries of any kind that a sync has removed
 	// DryRun says that nothing was written. MovedBytes is then the content that would cross the link.
 	DryRun bool
+	// These are set where there are several receivers. The counts above are then sums, and WireBytes is what this end has uploaded.
+	Receivers, Unfinished int
 }
+
+// A PeerResult is how one of several receivers has done. One that comes back gets another.
+type PeerResult struct {
+	Peer    string // its host; the text may come from the peer
+	Summary Summary
+	Err     error // what Send would return for it alone
+}
+
+// Finished reports whether the receiver has everything but the entries that were left out.
+func (r PeerResult) Finished() bool { return r.Err == nil || errors.Is(r.Err, failure.ErrIncomplete) }

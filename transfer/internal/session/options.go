@@ -103,6 +103,13 @@ type SendOptions struct {
 	// options in Far, and this end's Timeout and Transport.
 	To  string          `ssh:"-"`
 	Far *ReceiveOptions `ssh:"-"`
+	// Hosts are more places like To. Any of them, and To, may be a list such as node[01-16]:DIR.
+	// The receivers forward to each other, each within Limit.
+	Hosts []string `ssh:"-"`
+	// Receivers is how many come with the code, if that is more than one.
+	Receivers int `ssh:"-"`
+	// PeerEnded comes as each of several receivers finishes or fails.
+	PeerEnded func(PeerResult) `ssh:"-"`
 }
 
 // ReceiveOptions configure Receive.
@@ -117,6 +124,8 @@ type ReceiveOptions struct {
 	// Base is where this end has the sender's base. By default that is the entry being
 	// replaced, or else the one in the destination that has the last name of the sender's.
 	Base string `ssh:"Base,optional"`
+	// Limit is the most bytes a second to forward to the sender's other receivers.
+	Limit int64 `ssh:"-"`
 	// SlideFormat is what slides arrive as: tiff, dicom, same (dicom only from dicom) or bundle.
 	SlideFormat string `ssh:"SlideFormat" default:"tiff"`
 	// Confirm, if set, decides whether to accept the top-level names offered.

@@ -38,7 +38,7 @@ func (s *Session) Record(o Outcome) {
 	case o.Kind == protocol.Directory:
 		return
 	case o.Kind == protocol.Symlink:
-		emit(s.Report, s.Report.options.Link, Link{file.Path, o.Target, file.Status, file.Change, s.Counts.DryRun.Load()})
+		emit(s.Report, s.Report.options.Link, Link{Path: file.Path, Target: o.Target, Status: file.Status, Change: file.Change, DryRun: s.Counts.DryRun.Load()})
 		return
 	default:
 		file.BLAKE3 = o.Hash

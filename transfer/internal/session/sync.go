@@ -12,7 +12,9 @@ type SyncOptions struct {
 	// MaxDelete, if set, refuses a sync that would delete more entries. Without it, an empty source is refused.
 	MaxDelete *int64 `ssh:"MaxDelete"`
 	// Atomic makes the new tree appear whole or not at all.
-	Atomic bool   `ssh:"Atomic"`
+	Atomic bool `ssh:"Atomic"`
+	// Shard, as I/N or auto, copies only one of N shares of the files. Other processes may copy the others meanwhile.
+	Shard  string `ssh:"Shard"`
 	Owners bool   `ssh:"Owners"` // keep owners and groups
 	Xattrs bool   `ssh:"Xattrs"` // keep extended attributes and POSIX ACLs
 	Chmod  string `ssh:"Chmod"`  // changes to the modes, such as "go-w" or "D755,F644"

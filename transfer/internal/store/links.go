@@ -101,7 +101,7 @@ func (p *Plan) placeLink(equal fs.FileInfo, create func(temporary string) error)
 		return err
 	}
 	temporary := privateName()
-	err := create(temporary)
+	err := d.root.with(func(*openDir) error { return create(temporary) }) // which keeps a shared directory writable
 	var own fs.FileInfo
 	if err == nil {
 		own, err = d.root.Lstat(temporary)
