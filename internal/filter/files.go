@@ -2,6 +2,8 @@ package filter
 
 import (
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 )
@@ -18,18 +20,28 @@ func newFileSet(lines []string, roots []Root) *fileSet {
 		return nil
 	}
 	s := &fileSet{lines: lines, found: make([]atomic.Bool, len(lines)), paths: map[string][]int{}}
+	// A list that `find ROOT` has printed has the root in every line.
+	printed := !slices.ContainsFunc(lines, func(line string) bool {
+		return !slices.ContainsFunc(roots, func(root Root) bool { _, ok := root.cut(tidy(line)); return ok })
+	})
 	for i, line := range lines {
-		for _, spelling := range []string{line, strings.ReplaceAll(strings.TrimSpace(line), `\`, "/")} {
+		for _, spelling := range slices.Compact([]string{line, tidy(line)}) {
 			for _, root := range roots {
 				s.add(root.Name, spelling, i)
-				// As `find ROOT` prints it.
-				if rest, ok := strings.CutPrefix(path.Clean(spelling)+"/", path.Clean(strings.ReplaceAll(root.Path, `\`, "/"))+"/"); ok {
+				if rest, ok := root.cut(spelling); ok && (printed || filepath.IsAbs(root.Path)) {
 					s.add(root.Name, rest, i)
 				}
 			}
 		}
 	}
 	return s
+}
+
+func tidy(line string) string { return strings.ReplaceAll(strings.TrimSpace(line), `\`, "/") }
+
+// cut returns what follows the root's path in a line.
+func (r Root) cut(line string) (rest string, ok bool) {
+	return strings.CutPrefix(path.Clean(line)+"/", path.Clean(filepath.ToSlash(r.Path))+"/")
 }
 
 func (s *fileSet) add(root, below string, line int) {

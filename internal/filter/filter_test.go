@@ -54,7 +54,8 @@ func TestRulesSelect(t *testing.T) {
 		{Rules{Include: list{"/sub/***"}, Exclude: list{"*"}}, "sub/b.json sub/b.log sub/cache"},
 		{Rules{Include: list{"keep.log"}, Exclude: list{"*.log", "*.j*", "cache"}}, "keep.log"},
 		{Rules{Include: list{"cache/deep/keep.log"}, Exclude: list{"cache", "sub", "/*.*"}}, "cache/deep/keep.log"},
-		{Rules{Files: list{"./a.log", `sub\b.json `, "src/cache/deep/", "/data/src/a.json"}}, "a.json a.log cache/deep/keep.log sub/b.json"},
+		{Rules{Files: list{"./a.log", `sub\b.json `, "cache/deep/", "/data/src/a.json"}}, "a.json a.log cache/deep/keep.log sub/b.json"},
+		{Rules{Files: list{"src/a.log", "./src/sub/b.log"}}, "a.log sub/b.log"},
 		{Rules{Files: list{"."}, Exclude: list{"*.*"}}, "sub/cache"},
 		{Rules{Files: list{"photo[1].jpg"}}, "photo[1].jpg"},
 		{Rules{Files: list{}}, ""},
@@ -89,6 +90,9 @@ func TestWhatMatchedNothingIsNamed(t *testing.T) {
 	}
 	if got := f.Missing(); !slices.Equal(got, list{"gone", "../a.log"}) {
 		t.Errorf("missing %q", got)
+	}
+	if got := walk(mustNew(t, Rules{Files: list{"src", "a.log"}}, ""), ""); got != "a.log" {
+		t.Errorf("a line that happens to be the root's name selects %q", got)
 	}
 	if _, err := New(Rules{Include: list{"[a"}}, nil); err == nil {
 		t.Error("a broken pattern is accepted")

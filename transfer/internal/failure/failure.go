@@ -17,6 +17,7 @@ var (
 	ErrPeer       = errors.New("the other end stopped")
 	ErrIncomplete = errors.New("some entries were left out")
 	ErrNoSpace    = errors.New("not enough space")
+	ErrMaxDelete  = errors.New("too many entries would be deleted")
 	ErrDeclined   = errors.New("the receiver declined the transfer")
 )
 

@@ -37,6 +37,7 @@ var kinds = []kind{
 	{"ssh", ssh.ErrSSH, false},
 	{"connection_lost", link.ErrLost, false},
 	{"declined", ErrDeclined, true},
+	{"max_delete", ErrMaxDelete, true},
 	{"no_space", ErrNoSpace, true},
 	{"not_found", fs.ErrNotExist, true},
 	{"permission", fs.ErrPermission, true},

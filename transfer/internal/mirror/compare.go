@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -76,13 +77,13 @@ func (t *Target) Differs() bool { return t.differs }
 func (t *Target) Unflushed() bool { return t.unflushed }
 
 // Compare answers a listing. With the last one it fails if more would be deleted than is allowed.
-func (t *Target) Compare(m *protocol.Listing) (*protocol.Compared, error) {
+func (t *Target) Compare(ctx context.Context, m *protocol.Listing) (*protocol.Compared, error) {
 	if t.finished || m.Last && t.listed+len(m.Entries) == 0 {
 		return nil, failure.Violation("a listing out of turn")
 	}
 	answer := &protocol.Compared{}
 	for i := range m.Entries {
-		verdict, err := t.compare(&m.Entries[i])
+		verdict, err := t.compare(ctx, &m.Entries[i])
 		if err != nil {
 			return nil, err
 		}
@@ -95,19 +96,21 @@ func (t *Target) Compare(m *protocol.Listing) (*protocol.Compared, error) {
 	if t.finished = m.Last; !t.finished {
 		return answer, nil
 	}
-	t.seek(0, "")
+	if _, err := t.seek(ctx, 0, ""); err != nil {
+		return nil, err
+	}
 	t.leave(0)
 	t.tally.finish()
 	return answer, t.planDeletion()
 }
 
-func (t *Target) compare(e *protocol.Listed) (verdict protocol.Verdict, err error) {
+func (t *Target) compare(ctx context.Context, e *protocol.Listed) (verdict protocol.Verdict, err error) {
 	var path string
 	var f *found
 	if t.listed++; t.listed == 1 && e.Depth == 0 {
 		f, err = t.top(e)
 	} else {
-		path, f, err = t.below(e)
+		path, f, err = t.below(ctx, e)
 	}
 	if err != nil {
 		return 0, err
@@ -158,11 +161,13 @@ func (t *Target) top(e *protocol.Listed) (*found, error) {
 }
 
 // below returns the path of an entry below the top, and what has that path in the target.
-func (t *Target) below(e *protocol.Listed) (path string, f *found, err error) {
+func (t *Target) below(ctx context.Context, e *protocol.Listed) (path string, f *found, err error) {
 	if e.Depth == 0 || e.Depth > len(t.levels) || e.Name <= t.levels[e.Depth-1].previous {
 		return "", nil, failure.Violation("%q is listed out of order", e.Name)
 	}
-	f = t.seek(e.Depth, e.Name)
+	if f, err = t.seek(ctx, e.Depth, e.Name); err != nil {
+		return "", nil, err
+	}
 	t.leave(e.Depth)
 	dir := &t.levels[e.Depth-1]
 	if dir.previous = e.Name; f != nil {
@@ -175,17 +180,17 @@ func (t *Target) below(e *protocol.Listed) (path string, f *found, err error) {
 
 // seek moves the scanner to a name in the listed directory above depth, and returns its entry if
 // the target has one. What it passes on the way, the source lacks.
-func (t *Target) seek(depth int, name string) *found {
-	for {
+func (t *Target) seek(ctx context.Context, depth int, name string) (*found, error) {
+	for ctx.Err() == nil {
 		if t.peeked == nil {
 			t.peeked = t.scanner.next()
 		}
 		f := t.peeked
 		if f == nil || f.depth < depth || f.depth == depth && f.name > name {
-			return nil
+			return nil, nil
 		}
 		if t.peeked = nil; f.depth == depth && f.name == name {
-			return f
+			return f, nil
 		}
 		if above, _ := split(f.path); f.depth <= len(t.levels) && t.levels[f.depth-1].path == above {
 			dir := &t.levels[f.depth-1]
@@ -193,6 +198,7 @@ func (t *Target) seek(depth int, name string) *found {
 		}
 		t.addExtra(f, t.Delete || isAside(f) && !t.Filter.Shared())
 	}
+	return nil, ctx.Err()
 }
 
 // leave keeps the first depth levels.

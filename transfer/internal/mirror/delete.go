@@ -30,7 +30,7 @@ func (t *Target) addExtra(f *found, allowed bool) {
 	switch {
 	case !allowed || state && !inExtra: // the transfer may resume from it
 		t.scanner.skip()
-	case !state && (f.excluded || f.partial):
+	case !state && f.excluded:
 		for _, dir := range t.extraDirs {
 			t.extras[dir].spared = true
 		}
@@ -60,15 +60,12 @@ func (t *Target) planDeletion() error {
 	})
 	switch count := t.Extras(); {
 	case t.MaxDelete != nil && count > *t.MaxDelete:
-		return fmt.Errorf("%w: %d, where --max-delete allows %d; nothing was copied or deleted", ErrTooManyDeletions, count, *t.MaxDelete)
+		return fmt.Errorf("%w: %d, where --max-delete allows %d; nothing was copied or deleted", failure.ErrMaxDelete, count, *t.MaxDelete)
 	case t.MaxDelete == nil && t.listed == 1 && t.Delete && count > 0:
-		return fmt.Errorf("%w: the source is empty, as it would be if it were not mounted; to delete everything all the same, give --max-delete %d", ErrTooManyDeletions, count)
+		return fmt.Errorf("%w: the source is empty, as it would be if it were not mounted; to delete everything all the same, give --max-delete %d", failure.ErrMaxDelete, count)
 	}
 	return nil
 }
-
-// ErrTooManyDeletions reports a sync that has refused to start.
-var ErrTooManyDeletions = errors.New("too many entries would be deleted")
 
 // Extras returns how many entries Remove would report.
 func (t *Target) Extras() (count int64) {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,11 +20,11 @@ var errNotDirectory = errors.New("a directory above it has been replaced")
 // no link. Each directory that it changes gets its mode and time back.
 type dirStack struct {
 	top     string
-	dirs    []changedDir
+	dirs    []stackedDir
 	changed map[string]bool // the paths of directories that have lost a name, and are still there
 }
 
-type changedDir struct {
+type stackedDir struct {
 	*os.Root
 	name    string
 	info    fs.FileInfo
@@ -49,8 +51,12 @@ func (s *dirStack) remove(path string) error {
 // flush makes the removals stable. Coming after them all, it costs a journal one commit.
 func (s *dirStack) flush() error {
 	s.close()
-	for path := range s.changed {
-		if err := store.FlushDir(local(s.top, path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, path := range slices.Sorted(maps.Keys(s.changed)) {
+		dir, err := s.open(path)
+		if err == nil {
+			err = store.FlushDir(dir.Open("."))
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("cannot flush %q to stable storage: %w", local(s.top, path), failure.Cause(err))
 		}
 	}
@@ -66,8 +72,7 @@ func (s *dirStack) rename(path, newName string) error {
 	return root.Rename(name, newName)
 }
 
-// change returns the directory at path, made writable.
-func (s *dirStack) change(path string) (*os.Root, error) {
+func (s *dirStack) open(path string) (*stackedDir, error) {
 	names := strings.Split(strings.TrimSuffix("/"+path, "/"), "/") // the top has the empty name
 	shared := 0
 	for shared < min(len(names), len(s.dirs)) && s.dirs[shared].name == names[shared] {
@@ -79,7 +84,15 @@ func (s *dirStack) change(path string) (*os.Root, error) {
 			return nil, err
 		}
 	}
-	dir := &s.dirs[len(s.dirs)-1]
+	return &s.dirs[len(s.dirs)-1], nil
+}
+
+// change returns the directory at path, made writable.
+func (s *dirStack) change(path string) (*os.Root, error) {
+	dir, err := s.open(path)
+	if err != nil {
+		return nil, err
+	}
 	if !dir.changed && dir.info.Mode()&0o200 == 0 {
 		_ = dir.Chmod(".", dir.info.Mode()|0o200) // or else the change says why not
 	}
@@ -88,7 +101,7 @@ func (s *dirStack) change(path string) (*os.Root, error) {
 }
 
 func (s *dirStack) enter(name string) (err error) {
-	dir, named := changedDir{name: name}, fs.FileInfo(nil)
+	dir, named := stackedDir{name: name}, fs.FileInfo(nil)
 	if len(s.dirs) == 0 {
 		dir.Root, err = os.OpenRoot(s.top)
 	} else if named, err = s.dirs[len(s.dirs)-1].Lstat(name); err == nil {

@@ -56,6 +56,9 @@ func (l *Lister) List(ctx context.Context, send func(protocol.Message), walked f
 		batch := &listing{paths: make([]string, 0, protocol.MaxListed)}
 		batch.Entries = make([]protocol.Listed, 0, protocol.MaxListed)
 		for ; f != nil && len(batch.paths) < protocol.MaxListed && batch.size < maxListingSize; f = s.next() {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
 			if f.excluded || !own.has(f) {
 				continue
 			}

@@ -48,6 +48,9 @@ func (d *destination) openStage(names []string) error {
 		return fmt.Errorf("cannot use %q as the destination: %w", d.job.Out, failure.Cause(err))
 	}
 	if len(names) == 1 {
+		if !filepath.IsLocal(names[0]) || filepath.Base(names[0]) != names[0] {
+			return fmt.Errorf("this system cannot hold the name %q", names[0])
+		}
 		path = filepath.Join(path, names[0])
 	}
 	if c := d.comparer; c != nil && !c.Differs() && c.Extras() == 0 {

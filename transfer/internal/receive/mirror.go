@@ -89,7 +89,7 @@ func (r *receiver) allowsBeforeAccept(m protocol.Message) bool {
 // compare answers a listing. After the last, the transfer of what differs begins.
 func (r *receiver) compare(m *protocol.Listing) error {
 	c := r.destination.comparer
-	answer, err := c.Compare(m)
+	answer, err := c.Compare(r.session.Ctx, m)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 var (
 	errNotOneFile    = errors.New("standard output takes exactly one file or stream: receive into a directory, or send an archive made by tar")
 	errSlideToStream = errors.New("a slide cannot be rebuilt on standard output: receive into a directory, or send it without --slide")
+	errAtomicSlide   = errors.New("a single slide takes another name, so --atomic has nothing to replace: leave it out, or send the directory above")
 	errParentSkipped = errors.New("its directory was left out")
 )
 
@@ -50,6 +51,8 @@ func (o *offers) take(offer *protocol.Offer) error {
 		return errSlideToStream
 	case offer.IsSlide() && (o.job.Sync != nil || o.session.Counts.DryRun.Load()):
 		return failure.Violation("a slide in a sync or a dry run")
+	case offer.IsSlide() && offer.Depth == 0 && e.top.stage != nil && e.top.stagedIn == "":
+		return errAtomicSlide
 	case toStream && !offer.Kind.HasContent():
 		return errNotOneFile
 	case toStream:

@@ -164,7 +164,7 @@ func (s *Stage) Commit() error {
 		err = s.swap()
 	}
 	if err == nil {
-		err = store.FlushDir(filepath.Dir(s.destination))
+		err = store.FlushDir(os.Open(filepath.Dir(s.destination)))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot put the new tree in the place of %q: %w", s.destination, failure.Cause(err))

@@ -6,9 +6,8 @@ import (
 	"os"
 )
 
-// FlushDir puts the names in the directory at path on stable storage.
-func FlushDir(path string) error {
-	dir, err := os.OpenFile(path, readFlags, 0)
+// FlushDir takes the outcome of opening a directory, puts its names on stable storage, and closes it.
+func FlushDir(dir *os.File, err error) error {
 	if errors.Is(err, fs.ErrPermission) { // it may be written, but not listed
 		return nil
 	} else if err != nil {

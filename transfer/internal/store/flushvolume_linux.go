@@ -21,7 +21,7 @@ func FlushVolume(path string) error {
 	}
 	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			err = FlushDir(path)
+			err = FlushDir(os.Open(path))
 		}
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {
 			return nil // an excluded one, say
