@@ -21,7 +21,7 @@ const (
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = Fleets | Places | JPEGPacking | Syncs | DryRuns | Bases | FailKinds | CleanCodes | Shifts | Estimates | Slides2
+const KnownFeatures = Fleets | Places | JPEGPacking | Syncs | DryRuns | Bases | FailKinds | CleanCodes | Shifts | Moves | Estimates | Slides2
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

@@ -12,6 +12,7 @@ import (
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/attrs"
 	"github.com/warp/warp/transfer/internal/failure"
+	"github.com/warp/warp/transfer/internal/moves"
 	"github.com/warp/warp/transfer/internal/store"
 )
 
@@ -42,6 +43,7 @@ type Target struct {
 	unflushed        bool
 	timeSteps        map[uint64]time.Duration // by device
 
+	moves     *moves.Finder
 	extras    []extra
 	extraDirs []int               // those of the extras that the scanner is in
 	obstacles map[string]obstacle // by the path that the source needs
@@ -61,14 +63,21 @@ type level struct {
 func NewTarget(path string, options Options, assume func(Assumed)) *Target {
 	t := &Target{
 		Options: options, scanner: scanner{top: path, filter: options.Filter}, began: time.Now(),
+		moves:     moves.NewFinder(),
 		timeSteps: map[uint64]time.Duration{}, obstacles: map[string]obstacle{}, respelled: map[string]string{},
 	}
-	t.tally = tally{assume: assume, want: func(string, protocol.Kind, int64) { t.differs = true }}
+	t.tally = tally{assume: assume, want: func(_ string, _ protocol.Kind, size int64) {
+		t.differs = true
+		t.moves.Want(size)
+	}}
 	return t
 }
 
-// Close releases what an unfinished comparison holds open.
-func (t *Target) Close() { t.scanner.close() }
+// Close releases what the target holds open.
+func (t *Target) Close() {
+	t.scanner.close()
+	t.moves.Close()
+}
 
 // Differs reports whether any entry is wanted.
 func (t *Target) Differs() bool { return t.differs }
@@ -136,6 +145,7 @@ func (t *Target) compare(ctx context.Context, e *protocol.Listed) (verdict proto
 		}
 	default:
 		verdict = t.compareEntry(e, f)
+		t.noteReplaced(e, f, verdict)
 	}
 	if e.Kind == protocol.Directory && !e.Partial {
 		t.levels = append(t.levels, inside)

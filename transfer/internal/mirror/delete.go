@@ -26,6 +26,7 @@ func (t *Target) addExtra(f *found, allowed bool) {
 	for n := len(t.extraDirs); n > 0 && !t.holds(t.extraDirs[n-1], f); n-- {
 		t.extraDirs = t.extraDirs[:n-1]
 	}
+	t.noteExtra(f, allowed)
 	inExtra, state := len(t.extraDirs) > 0, store.IsState(f.name) && !f.isDir()
 	switch {
 	case !allowed || state && !inExtra: // the transfer may resume from it

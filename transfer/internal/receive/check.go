@@ -105,14 +105,17 @@ func (c *checker) match(e *entry, f *file, claim protocol.Claim, buffer []byte) 
 		return protocol.HashPiece(piece, data) == claim.Hash
 	}
 	start := time.Now()
-	data, use := buffer[:piece.Length], f.store.Keep
-	found, err := f.store.ReadKept(claim.Chunk, data)
+	data := buffer[:piece.Length]
+	found, use, err := f.readKept(piece, data)
 	s.Load.Disk.Since(start)
 	if err != nil {
 		return false, c.finalizer.skipOnError(e, err)
 	}
 	if !found || !hasHash(data) {
 		if data, use = zeroChunk[:piece.Length], f.store.Write; !claim.Hole || f.store.CompareOnly() || !hasHash(data) {
+			if f.moved != nil {
+				f.moved.differs.Store(true)
+			}
 			return false, nil
 		}
 	}

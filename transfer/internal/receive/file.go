@@ -19,10 +19,11 @@ type file struct {
 
 	oldSize int64 // of the file that it replaces, if the sender may look for shifted content in that
 	patches patches
+	moved   *moved // nil unless it was found under another name
 }
 
-// openFile answers an offer with the chunks that may be here already.
-func openFile(s *session.Session, e *entry, base *fileBase) error {
+// openFile starts a file, and answers its offer unless that must wait for a fingerprint.
+func openFile(s *session.Session, e *entry, base *fileBase, locator *locator) error {
 	plan, err := e.plan()
 	if err != nil {
 		return err
@@ -31,19 +32,31 @@ func openFile(s *session.Session, e *entry, base *fileBase) error {
 	if err != nil {
 		return err
 	}
-	f := &file{store: stored, kept: stored.Kept(), base: base}
-	if oldSize := stored.OutdatedSize(); min(oldSize, e.offer.Size) >= shift.MinSize && base == nil && s.Link.Has(protocol.Shifts) {
-		f.oldSize, f.kept = oldSize, stored.Resumed()
-	}
+	f := &file{store: stored, base: base}
 	e.kind = f
-	e.expect(f)
 	s.Counts.Offered.Add(e.offer.Size)
+	if !locator.identify(e) {
+		f.answer(s, e)
+	}
+	return nil
+}
+
+// answer tells the sender which chunks may be here already.
+func (f *file) answer(s *session.Session, e *entry) {
+	switch oldSize := f.store.OutdatedSize(); {
+	case f.moved != nil:
+		f.kept = spans.Below(protocol.Chunks(e.offer.Size))
+	case min(oldSize, e.offer.Size) >= shift.MinSize && f.base == nil && s.Link.Has(protocol.Shifts):
+		f.oldSize, f.kept = oldSize, f.store.Resumed()
+	default:
+		f.kept = f.store.Kept()
+	}
+	e.expect(f)
 	s.Engine.Expect(max(0, e.offer.Size-f.kept.Count()*protocol.ChunkSize))
 	if e.offer.Kind == protocol.Stream {
 		s.BeginStream()
 	}
-	s.Link.Send(&protocol.Answer{Entry: e.id, Kept: f.kept, CompareOnly: stored.CompareOnly(), OldSize: f.oldSize, HasBase: base != nil})
-	return nil
+	s.Link.Send(&protocol.Answer{Entry: e.id, Kept: f.kept, CompareOnly: f.store.CompareOnly(), OldSize: f.oldSize, HasBase: f.base != nil})
 }
 
 func (f *file) Write(chunk int64, data []byte, written func()) error {
@@ -58,11 +71,22 @@ func (f *file) commit(o *session.Outcome) (err error) {
 		f.base.report(o.Path)
 	}
 	o.Reused = f.reused.Load()
+	if f.moved != nil {
+		if err := f.writeMoved(o); err != nil {
+			return err
+		}
+	}
 	o.Status, err = f.store.Commit(o.Size, o.Hash)
+	if err == nil && f.moved != nil && !f.moved.differs.Load() {
+		o.Change = protocol.Renamed
+	}
 	return err
 }
 
 func (f *file) close() {
+	if f.moved != nil {
+		f.moved.from.Release()
+	}
 	f.patches.close()
 	f.store.Close()
 }

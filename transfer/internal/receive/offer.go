@@ -22,13 +22,14 @@ type offers struct {
 	entries   *table
 	finalizer *finalizer
 	bases     *baseChecker
+	locator   *locator
 
 	topNames map[string]bool // those of the manifest that have not been offered yet
 	stack    []*entry        // the destination, and the directories in which offers may still come; each with a reference
 }
 
 func newOffers(s *session.Session, job *Job, entries *table, finalizer *finalizer, top *destination, names []string) *offers {
-	o := &offers{session: s, job: job, entries: entries, finalizer: finalizer, topNames: map[string]bool{}}
+	o := &offers{session: s, job: job, entries: entries, finalizer: finalizer, locator: newLocator(s, top, finalizer), topNames: map[string]bool{}}
 	for _, name := range names {
 		o.topNames[name] = true
 	}
@@ -72,7 +73,7 @@ func (o *offers) take(offer *protocol.Offer) error {
 	case offer.IsSlide():
 		err = openSlide(o.session, e, o.job.Slides)
 	default:
-		err = openFile(o.session, e, base)
+		err = openFile(o.session, e, base, o.locator)
 	}
 	if err := o.finalizer.skipOnError(e, err); err != nil {
 		return err

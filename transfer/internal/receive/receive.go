@@ -5,7 +5,7 @@
 //
 //  1. receiver.consider accepts the top-level names.
 //  2. offers.take makes each directory and link, and answers each file with the
-//     chunks that may be here already.
+//     chunks that may be here already. In a sync, locator.identify first looks for it under other names.
 //  3. checker.check compares those with the sender's fresh hashes. Of an outdated file, signer.sign
 //     first sends signatures, and the hashes are of the ranges that can be copied from it.
 //     With a base, baseChecker.check tells which of the remaining chunks can come as differences.
@@ -100,6 +100,8 @@ func (r *receiver) handle(m protocol.Message) error {
 	case *protocol.Omit:
 		r.session.Record(session.Outcome{Path: m.Path, Status: protocol.Skipped, Reason: m.Reason})
 		return nil
+	case *protocol.Fingerprint:
+		return r.offers.locator.identified(m)
 	case *protocol.Sign:
 		return r.signer.push(m)
 	case *protocol.Check:
@@ -116,6 +118,7 @@ func (r *receiver) handle(m protocol.Message) error {
 		r.session.Counts.Counted.Store(m.Bytes)
 		return nil
 	case *protocol.Finish:
+		r.offers.locator.finish()
 		r.offers.leave(0)
 		return nil
 	case *protocol.Bye:

@@ -21,9 +21,10 @@ type file struct {
 	content content
 	reused  atomic.Int64
 
-	base   fileBase
-	checks replies[uint64]               // by first chunk
-	signs  replies[[]protocol.Signature] // by first block
+	base       fileBase
+	identified bool
+	checks     replies[uint64]               // by first chunk
+	signs      replies[[]protocol.Signature] // by first block
 }
 
 // answered divides the chunks into those to check and those to send.

@@ -77,6 +77,8 @@ func (s *sender) handle(m protocol.Message) error {
 	switch m := m.(type) {
 	case *protocol.Answer:
 		return deliver(s.entries, m.Entry, m, hasContent.answered)
+	case *protocol.Identify:
+		return deliver(s.entries, m.Entry, m, (*file).identify)
 	case *protocol.Signatures:
 		return deliver(s.entries, m.Entry, m, (*file).signed)
 	case *protocol.Checked:
