@@ -65,6 +65,11 @@ func (s *search) begin() error {
 	if s.hole != nil {
 		s.hole.prepare(peer.holes)
 	}
+	// Without a hole, no packet can spoil a NAT's mapping, and dialing now saves a round trip.
+	if s.hole == nil && len(peer.holes) == 0 {
+		s.dialPorts(peer.ports)
+		peer.ports = nil
+	}
 	// Neither end may dial before the other's NAT is open.
 	if _, err := s.swap([]byte{0}); err != nil {
 		return err

@@ -24,6 +24,8 @@ const (
 	maxRefusedLogins                   = 3
 	// exitMargin is what a far end needs to close its files once it has given its link up.
 	exitMargin = 2 * time.Second
+	// longTrip is a round trip that is worth saving at the end.
+	longTrip = 20 * time.Millisecond
 )
 
 // BySSH starts a far end at places of the form [USER@]HOST:PATH, all on one host. It gets the
@@ -58,11 +60,12 @@ func parsePlaces(places []string) (host string, paths []string, err error) {
 // A farEnd is warp on another host. It is started again if ssh's connection breaks.
 type farEnd struct {
 	*link.Client
-	ssh     *ssh.SSH
-	request request
-	reached bool // ssh has worked before
-	process *ssh.Process
-	last    *link.Link // with that process
+	ssh      *ssh.SSH
+	request  request
+	reached  bool // ssh has worked before
+	process  *ssh.Process
+	last     *link.Link   // with that process
+	starting <-chan error // yields whether that process became ready, if nothing has waited for it yet
 }
 
 func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any) (*farEnd, error) {
@@ -102,14 +105,17 @@ func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any
 func (f *farEnd) Next(ctx context.Context) (l *link.Link, err error) {
 	if l, err = f.Client.Next(ctx); err == nil {
 		f.last = l
+		_ = f.awaitReady(ctx) // it has paired, but its notices come first
 	}
 	return l, err
 }
 
 // restart replaces the far end, since a link that was lost may have taken ssh's connection with it.
 func (f *farEnd) restart(ctx context.Context) ([]link.Route, error) {
-	if f.request.Role == protocol.Bench && f.process != nil { // one far end serves all of its links
-		return []link.Route{pipeRoute{f.process.Pipe, f.ssh.Host}}, nil
+	// One far end serves all links of a benchmark. And a far end that has never paired may have
+	// been slow to start, or may have an error to report.
+	if f.process != nil && (f.request.Role == protocol.Bench || f.starting != nil) {
+		return []link.Route{pipeRoute{f.process.Pipe, f.ssh.Host}}, f.awaitReady(ctx)
 	}
 	f.stop(ctx)
 	process, err := f.login(ctx)
@@ -118,7 +124,19 @@ func (f *farEnd) restart(ctx context.Context) ([]link.Route, error) {
 	}
 	f.process, f.reached = process, true
 	defer context.AfterFunc(ctx, func() { process.Pipe.Close() })()
-	return []link.Route{pipeRoute{process.Pipe, f.ssh.Host}}, f.sendRequest()
+	// Pairing follows the request at once, which saves a round trip.
+	f.starting = f.sendRequest()
+	return []link.Route{pipeRoute{process.Pipe, f.ssh.Host}}, nil
+}
+
+// awaitReady waits until the far end is ready to pair, or has failed.
+func (f *farEnd) awaitReady(ctx context.Context) error {
+	starting, pipe := f.starting, f.process.Pipe
+	if f.starting = nil; starting == nil {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() { pipe.Close() })()
+	return <-starting
 }
 
 // stop ends the far end. A receiver that has not heard of that keeps its files locked against
@@ -155,16 +173,17 @@ func (f *farEnd) login(ctx context.Context) (*ssh.Process, error) {
 	return nil, lastErr
 }
 
-// sendRequest waits until the far end is ready to pair.
-func (f *farEnd) sendRequest() error {
+// sendRequest returns a channel that yields nil once the far end is ready to pair, or else its error.
+func (f *farEnd) sendRequest() <-chan error {
+	ready := make(chan error, 1)
 	stream, err := f.process.Open()
 	if err == nil {
 		err = json.NewEncoder(stream).Encode(f.request)
 	}
 	if err != nil {
-		return fmt.Errorf("lost ssh's connection to %s: %w", f.ssh.Host, err)
+		ready <- fmt.Errorf("lost ssh's connection to %s: %w", f.ssh.Host, err)
+		return ready
 	}
-	ready := make(chan error, 1)
 	go func() {
 		outcome := fmt.Errorf("lost ssh's connection to %s", f.ssh.Host)
 		for report := range readReports(stream) {
@@ -186,17 +205,22 @@ func (f *farEnd) sendRequest() error {
 			ready <- outcome
 		}
 	}()
-	return <-ready
+	return ready
 }
 
 func (f *farEnd) Close() error {
-	if f.process != nil && f.last != nil && f.last.Silent() {
+	switch {
+	case f.process == nil:
+	case f.last != nil && f.last.Silent():
 		f.process.Kill() // its exit would not be heard
-	}
-	if f.process != nil {
+		f.process.Close()
+	case f.last != nil && f.last.RTT > longTrip: // the link has said all, and ssh ends by itself a round trip later
+		f.process.Pipe.Close()
+		go f.process.Close()
+	default:
 		f.process.Close()
 	}
-	f.process, f.last = nil, nil
+	f.process, f.last, f.starting = nil, nil, nil
 	return nil
 }
 
