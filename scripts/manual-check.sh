@@ -20,6 +20,7 @@ GOFLAGS=-benchtime=1x make bench-cpu
 scripts/compare.sh > results
 go run ./scripts/chart < results | grep "<rect"
 scripts/reach.sh
+RTTS=2 scripts/mirrors.sh
 scripts/hold-memory.sh held 1000000
 make build
 scripts/predict.sh 100mbit /dev/shm docs
