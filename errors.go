@@ -39,6 +39,8 @@ var (
 	ErrNoSpace = transfer.ErrNoSpace
 	// ErrDeclined reports that the receiver's user refused the transfer.
 	ErrDeclined = transfer.ErrDeclined
+	// ErrMaxDelete reports a sync that has refused to start: it would delete more than MaxDelete allows, or its source is empty.
+	ErrMaxDelete = transfer.ErrMaxDelete
 )
 
 // ErrorKind returns the name under which the command's JSON reports an error, such as

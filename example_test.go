@@ -56,3 +56,25 @@ func ExampleReceive() {
 		log.Fatal(err)
 	}
 }
+
+// A mirror on this host. Either path could be HOST:PATH instead.
+func ExampleSync() {
+	mirror, err := os.MkdirTemp("", "mirror")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(mirror)
+
+	options := warp.SyncOptions{Delete: true, MaxDelete: new(int64(100))}
+	options.Files = []string{"warp.go"}
+	options.File = func(f warp.File) { fmt.Println(f.Path, f.Status) }
+	for range 2 {
+		summary, err := warp.Sync(context.Background(), ".", mirror, options)
+		fmt.Println(summary.Added, "added, error:", err)
+	}
+	// Output:
+	// warp.go transferred
+	// 1 added, error: <nil>
+	// warp.go assumed
+	// 0 added, error: <nil>
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,7 +24,9 @@ func TestSyncDeletesNothingUnlessItIsSure(t *testing.T) {
 
 		check := m.frozen()
 		run("--delete", "--max-delete", "1").says(1, "2, where --max-delete allows 1")
-		run("--delete", "--max-delete", "0", "--dry-run").exits(1)
+		refused := run("--delete", "--max-delete", "0", "--dry-run")
+		refused.exits(1)
+		expect(t, "the error has its kind", bytes.Contains(refused.await("error", nil).line, []byte(`"max_delete"`)), true)
 		run("--max-delete", "5").says(2, "needs --delete")
 		check()
 

@@ -164,6 +164,16 @@ func TestSyncVerifiesOnlyWhenAsked(t *testing.T) {
 	})
 }
 
+func TestLocalSyncSendsNoFramesUnlessItsRateIsLimited(t *testing.T) {
+	m := newMirror(t, "local")
+	testtree.Write(t, m.src, "large", testtree.Random(3*mebibyte+1, 1))
+	expect(t, "the bytes on the wire", m.start().succeeds().WireBytes, 0)
+	testtree.Same(t, m.src, m.dst)
+	m.dst += "-limited"
+	expect(t, "frames under --limit", m.start("--limit", "1G").succeeds().WireBytes > 3*mebibyte, true)
+	testtree.Same(t, m.src, m.dst)
+}
+
 func TestSyncOfOneFileAndThroughLinks(t *testing.T) {
 	eachRoute(t, []string{"a"}, func(t *testing.T, m *mirror) {
 		m.shell("mkdir real; ln -s real dst; ln -s src from")
@@ -287,4 +297,7 @@ func TestReleaseRefusesWhatItWouldGetWrong(t *testing.T) {
 	sender, receiver = startMixedPair(t, old, program(warp), []string{m.src}, "--out", m.dst, "--dry-run")
 	receiver.says(1, "too old for --dry-run")
 	sender.exits(1)
+	for _, m.route = range []string{"push", "pull"} {
+		m.start("--delete", "--remote-warp", string(old)).says(1, "too old for sync")
+	}
 }

@@ -47,6 +47,8 @@ var (
 	ErrNoSpace = failure.ErrNoSpace
 	// ErrDeclined reports that the receiver's user refused the transfer.
 	ErrDeclined = failure.ErrDeclined
+	// ErrMaxDelete reports a sync that has refused to start: it would delete more than MaxDelete allows, or its source is empty.
+	ErrMaxDelete = failure.ErrMaxDelete
 )
 
 // ErrorKind returns the name under which the command's JSON reports an error, such as

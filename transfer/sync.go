@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/warp/warp/internal/filter"
@@ -23,8 +24,8 @@ import (
 )
 
 // Sync makes destination what source is, a file or a directory tree. Either may be on another host, as
-// [USER@]HOST:PATH, and destination may be a list such as node[01-16]:PATH. The paths in its events start below destination. It returns nil only when all that it
-// has sent is verified and on stable storage.
+// [USER@]HOST:PATH, and destination may be a list such as node[01-16]:PATH. The paths in its events start
+// below destination. It returns nil only when all that it has sent is verified and on stable storage.
 func Sync(ctx context.Context, source, destination string, options SyncOptions) (Summary, error) {
 	places, err := syncPlaces(source, destination, &options)
 	if err != nil {
@@ -43,11 +44,19 @@ func Sync(ctx context.Context, source, destination string, options SyncOptions) 
 	switch {
 	case from.remote:
 		s.Source = s.Source[:1]
-		return s.receive(ctx, to.path, meet.BySSH([]string{source}, protocol.Sender, s.forFarEnd()))
+		return explainOldFarEnd(s.receive(ctx, to.path, meet.BySSH([]string{source}, protocol.Sender, s.forFarEnd())))
 	case to.remote:
-		return s.send(ctx, from.path, topName(to.path), meet.BySSH([]string{destination}, protocol.Receiver, s.forFarEnd()))
+		return explainOldFarEnd(s.send(ctx, from.path, topName(to.path), meet.BySSH([]string{destination}, protocol.Receiver, s.forFarEnd())))
 	}
 	return s.copy(ctx, from.path, to.path)
+}
+
+// explainOldFarEnd rewords the refusal of a far end from before sync, which names whichever option it meets first.
+func explainOldFarEnd(summary Summary, err error) (Summary, error) {
+	if errors.Is(err, ErrPeer) && strings.Contains(err.Error(), "cannot take an option") {
+		err = failure.Mark(errors.New("warp on the other host is too old for sync, and nothing was changed: update it, or add --install"), ErrPeer)
+	}
+	return summary, err
 }
 
 // A place is an argument of Sync.
