@@ -1,13 +1,9 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/warp/warp/transfer"
 )
 
 // forOneCommand rewords advice that was written for two commands, which may come from a peer of any version.
@@ -34,13 +30,4 @@ func interruption(command *cobra.Command) string {
 		return "interrupted; run this command again to resume"
 	}
 	return "interrupted"
-}
-
-// usageAdvice returns the message for a command that was used wrongly.
-func usageAdvice(err error, command *cobra.Command) string {
-	message := oneLine(err)
-	if errors.Is(err, transfer.ErrUsage) {
-		message = strings.TrimPrefix(message, transfer.ErrUsage.Error()+": ")
-	}
-	return fmt.Sprintf("%s (see `%s --help`)", message, command.CommandPath())
 }

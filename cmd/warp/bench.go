@@ -30,7 +30,7 @@ func benchCommand(out *output) *cobra.Command {
   warp bench data/ --listen :9277   # prints the line for the other host`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			relay := options.Relay // $WARP_RELAY alone does not ask for a peer
-			if err := far.settle(&options.Options, "to", out); err != nil {
+			if err := far.apply(&options.Options, "to", out); err != nil {
 				return err
 			}
 			options.Relay = relay

@@ -30,7 +30,7 @@ type checksums struct {
 }
 
 func openChecksums(path string) (*checksums, error) {
-	c := &checksums{path: localPath(path), listed: map[transfer.File]bool{}}
+	c := &checksums{path: path, listed: map[transfer.File]bool{}}
 	if path == "" {
 		return c, nil
 	}

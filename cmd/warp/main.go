@@ -23,7 +23,10 @@ func main() {
 	out := newOutput()
 	root := rootCommand(out)
 	started := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		started = true
+		command.Flags().Visit(mendPathFlag)
+	}
 	limitSlideMemory()
 	command, err := root.ExecuteContextC(ctx)
 	switch {
@@ -34,7 +37,7 @@ func main() {
 		out.fail(transfer.ErrorKind(ctx.Err()), interruption(command))
 		os.Exit(exitInterrupted)
 	case !started || errors.Is(err, transfer.ErrUsage):
-		out.fail(transfer.ErrorKind(transfer.ErrUsage), usageAdvice(err, command))
+		out.fail(transfer.ErrorKind(transfer.ErrUsage), fmt.Sprintf("%s (see `%s --help`)", oneLine(err), command.CommandPath()))
 		os.Exit(exitUsage)
 	default:
 		out.fail(transfer.ErrorKind(err), err.Error())
@@ -48,6 +51,7 @@ func rootCommand(out *output) *cobra.Command {
 		Short: "Send files from one host to another, fast and verified",
 		Example: `  warp send checkpoints/     # prints the line to paste on the other host
   warp send checkpoints/ --to gpu-box:/data
+  warp sync data gpu-box:data --delete
   warp doctor`,
 		Version:       version(),
 		SilenceErrors: true,
@@ -59,6 +63,11 @@ func rootCommand(out *output) *cobra.Command {
 	return root
 }
 
+// A usageError is a transfer.ErrUsage with its own text.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() []error { return []error{e.error, transfer.ErrUsage} }
+
 func usagef(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", transfer.ErrUsage, fmt.Errorf(format, args...))
+	return usageError{fmt.Errorf(format, args...)}
 }

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
+	"github.com/spf13/pflag"
 
 	"github.com/warp/warp/internal/ssh"
 	"github.com/warp/warp/transfer"
@@ -18,6 +20,16 @@ import (
 // descriptorPath matches the names of open files, such as a shell makes of <(command). They
 // are symbolic links that mean nothing on another host.
 var descriptorPath = regexp.MustCompile(`^/dev/stdin$|^/(?:dev|proc/self|proc/[0-9]+)/fd/[0-9]+$`)
+
+// mendPathFlag applies localPath to a flag whose help calls its value a FILE, DIR or PATH of this host.
+func mendPathFlag(flag *pflag.Flag) {
+	value, _ := pflag.UnquoteUsage(flag)
+	if flag.Value.Type() == "string" && pathValue.MatchString(value) && !strings.HasPrefix(flag.Name, "remote-") {
+		_ = flag.Value.Set(localPath(flag.Value.String())) // a string takes any text
+	}
+}
+
+var pathValue = regexp.MustCompile(`^(FILE|DIR|PATH)\b`)
 
 // readSources returns the paths that the user means. An open file among them becomes the options' stream.
 func readSources(typed []string, options *transfer.SendOptions) ([]string, error) {
@@ -62,14 +74,6 @@ func isOpenFile(path string, followLinks bool) bool {
 func looksRemote(text string) bool {
 	_, _, err := ssh.ParseTarget(text)
 	return err == nil && filepath.VolumeName(text) == ""
-}
-
-// readDestination returns the directory that the user means, or - for standard output.
-func readDestination(typed string) string {
-	if typed == "/dev/stdout" {
-		return "-"
-	}
-	return localPath(typed)
 }
 
 // describeDestination names a local destination so that the user can find it.

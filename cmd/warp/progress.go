@@ -134,12 +134,13 @@ func progressLine(p transfer.Progress, rate float64, width int) string {
 
 // barLine fits the fields into width columns, after a bar if the total is known and the bar fits too.
 func barLine(done, total int64, fields []string, width int) string {
-	var line string
+	var kept []string
 	for _, field := range fields {
-		if longer := strings.TrimPrefix(line+"  "+field, "  "); len(longer) <= width {
-			line = longer
+		if kept = append(kept, field); len(strings.Join(kept, "  ")) > width {
+			kept = kept[:len(kept)-1]
 		}
 	}
+	line := strings.Join(kept, "  ")
 	// The bar's length depends on the width alone, so that it does not jitter.
 	const fieldsWidth = 60
 	length := min(width-fieldsWidth, maxBar)

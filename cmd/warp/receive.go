@@ -29,11 +29,13 @@ func receiveCommand(out *output) *cobra.Command {
   warp receive --listen :9277 --out /data --overwrite
   warp receive --connect HOST --out - | tar x`,
 		RunE: func(command *cobra.Command, words []string) (err error) {
-			destination = readDestination(destination)
+			if destination == "/dev/stdout" {
+				destination = "-"
+			}
 			if out.destination = describeDestination(destination); destination == "-" {
 				options.Stream, out.events = os.Stdout, os.Stderr
 			}
-			if err := cmp.Or(far.settle(&options.Options, "from", out), slides.apply(options.Far)); err != nil {
+			if err := cmp.Or(far.apply(&options.Options, "from", out), slides.apply(options.Far)); err != nil {
 				return err
 			}
 			bySSH := len(options.From) > 0

@@ -35,7 +35,7 @@ func sendCommand(out *output) *cobra.Command {
 				return err
 			}
 			out.destination, options.PeerEnded = options.To, out.peerEnded
-			if err := cmp.Or(far.settle(&options.Options, fleet.sshFlag(), out), slides.apply(&options)); err != nil {
+			if err := cmp.Or(far.apply(&options.Options, fleet.sshFlag(), out), slides.apply(&options)); err != nil {
 				return err
 			}
 			options.Ready = func(ready transfer.Ready) { out.ready(ready, &options.Options, "receive") }

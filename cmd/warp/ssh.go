@@ -41,9 +41,9 @@ func addFarFlags(all *pflag.FlagSet, near, far *transfer.Options, addRoleFlags f
 	return farFlags{own, all}
 }
 
-// settle checks the flags against sshFlag, the one that chooses ssh, and lets
+// apply checks the flags against sshFlag, the one that chooses ssh, and lets
 // WARP_RELAY apply where no flag says where the peer is.
-func (f farFlags) settle(options *transfer.Options, sshFlag string, out *output) (err error) {
+func (f farFlags) apply(options *transfer.Options, sshFlag string, out *output) (err error) {
 	out.bySSH = f.all.Changed(sshFlag)
 	if out.bySSH && f.all.Lookup(sshFlag).Value.String() == "" {
 		return usagef("--%s is empty: write HOST:PATH", sshFlag)

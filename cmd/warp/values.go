@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/warp/warp/internal/ssh"
 )
 
 func withoutBlanks(text string) string { return strings.Join(strings.Fields(text), "") }
@@ -109,8 +111,10 @@ func localPath(typed string) string {
 		return typed
 	}
 	path := strings.TrimRight(typed, "\r")
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
-		return home + path[1:]
+	if strings.HasPrefix(path, "~") {
+		if expanded, err := ssh.ExpandPath(filepath.ToSlash(path)); err == nil {
+			return expanded
+		}
 	}
 	return path
 }

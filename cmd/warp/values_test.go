@@ -58,7 +58,7 @@ func TestLocalPaths(t *testing.T) {
 		t.Skip("the home directory is not $HOME")
 	}
 	t.Setenv("HOME", "/home/me")
-	for typed, want := range map[string]string{"~": "/home/me", "~/got\r": "/home/me/got", "./~/got": "./~/got", "~got": "~got", "-": "-", "": ""} {
+	for typed, want := range map[string]string{"~": "/home/me", "~/got\r": "/home/me/got", "./~/got": "./~/got", "~$draft.doc": "~$draft.doc", "-": "-", "": ""} {
 		if got := localPath(typed); got != want {
 			t.Errorf("%q is %q", typed, got)
 		}

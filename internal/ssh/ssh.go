@@ -26,9 +26,7 @@ const (
 	outputDelay   = 200 * time.Millisecond
 	maxRemembered = 64 // lines of ssh's that are not repeated
 
-	// Exit statuses.
-	notFound  = 127
-	sshFailed = 255
+	sshFailed = 255 // an exit status
 )
 
 var (
@@ -54,8 +52,7 @@ type SSH struct {
 	own     *program // what to install, if anything
 
 	oldOpenSSH bool // it lacks the option RemoteCommand
-	noShell    bool // the host does not run sh: it is Windows, or allows only certain commands
-	lastStatus int  // of the last ssh that failed
+	noShell    bool // sh did not start warp: the host is Windows, allows only certain commands, or has warp as a function
 
 	mu   sync.Mutex
 	said []string // since ssh last worked
@@ -89,7 +86,7 @@ func (s *SSH) Start(ctx context.Context) (*Process, error) {
 	}
 	if script := s.script(); script != "" && !s.noShell {
 		p, err := s.start(ctx, shellquote.Join("sh", "-c", script))
-		if !errors.Is(err, ErrNoWarp) || s.lastStatus == notFound {
+		if !errors.Is(err, ErrNoWarp) {
 			return p, err
 		}
 		s.noShell = true
@@ -108,7 +105,6 @@ func (s *SSH) start(ctx context.Context, line string) (*Process, error) {
 		return nil, err
 	}
 	if p.Pipe == nil {
-		s.lastStatus = p.cmd.ProcessState.ExitCode()
 		return nil, s.explain(p)
 	}
 	s.mu.Lock()

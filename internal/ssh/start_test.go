@@ -46,6 +46,7 @@ func TestTheFarEndStarts(t *testing.T) {
 		"from an odd path":        {"", "~/" + odd, odd, odd + " far-end"},
 		"with OpenSSH 7.4": {`case "$*" in *RemoteCommand*) echo 'command-line: line 0: Bad configuration option: remotecommand' >&2; exit 255; esac`,
 			"", "bin/warp", "warp far-end"},
+		"as a shell function":   {`for line; do :; done; exec sh -c "warp() { ~/opt/warp \"\$@\" 2>&3; }; exec 3>&2 2>/dev/null; $line"`, "", "opt/warp", "warp far-end"},
 		"where only it may run": {`case "$*" in *"box warp far-end") ;; *) exit 1; esac`, "", "bin/warp", "warp far-end"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -75,7 +76,7 @@ func TestFailuresAreToldApartAndPrintedOnce(t *testing.T) {
 				}
 			}
 		}
-		if len(*said) != 1 {
+		if distinct := slices.Compact(slices.Sorted(slices.Values(*said))); len(distinct) == 0 || len(distinct) != len(*said) {
 			t.Errorf("%s: it said %q", script, *said)
 		}
 	}
