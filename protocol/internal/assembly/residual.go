@@ -25,6 +25,7 @@ const extrasOffset = 4 * 1024
 func residual() {
 	markChanges()
 	markContexts()
+	rank()
 	measure()
 	splitDifferences()
 	findContexts()
@@ -166,6 +167,37 @@ func markContexts() {
 		}
 		ADDQ(U8(32), marks)
 	})
+}
+
+// rank is scalar, but Go would test for POPCNT in the loop.
+func rank() {
+	TEXT("rankPOPCNT", NOSPLIT, "func(ranks *uint32, marks *uint64, words int, context uint64)")
+	ranks, marks, count := argument("ranks"), argument("marks"), GP64()
+	var inversions [4]Register
+	for bit := range inversions {
+		inversions[bit] = argument("context")
+		SHRQ(U8(bit), inversions[bit])
+		ANDQ(U8(1), inversions[bit])
+		DECQ(inversions[bit])
+	}
+	XORQ(count, count)
+	repeat("word", argument("words"), func() {
+		members := GP64()
+		MOVQ(inversions[0], members)
+		XORQ(Mem{Base: marks}, members)
+		for bit := 1; bit < len(inversions); bit++ {
+			plane := GP64()
+			MOVQ(inversions[bit], plane)
+			XORQ(Mem{Base: marks, Disp: 8 * bit}, plane)
+			ANDQ(plane, members)
+		}
+		POPCNTQ(members, members)
+		ADDQ(members, count)
+		MOVL(count.As32(), Mem{Base: ranks})
+		ADDQ(U8(32), marks)
+		ADDQ(U8(4), ranks)
+	})
+	RET()
 }
 
 func measure() {

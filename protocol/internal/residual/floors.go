@@ -45,7 +45,7 @@ func chooseFloors(floors []int32, f *format, content, base []byte) []int32 {
 			continue
 		}
 		// The scale stays unless the changes are clearly against it.
-		if exact := meanExponent(&pool.distance); first == 0 || enough && math.Abs(exact-scale) > 0.6 {
+		if exact := meanExponent(&pool.distance); first == 0 || enough && math.Abs(exact-scale) > 0.8 {
 			scale = math.Round(exact)
 		}
 		headroom += (meanExponent(&pool.magnitude) - scale) * float64(g+1-first)

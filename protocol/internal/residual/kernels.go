@@ -26,6 +26,15 @@ func markContexts(f *format, marks []contextBits, base []byte, floor int32) {
 	}
 }
 
+// rank counts the values that have the context, up to the end of each 64.
+func rank(ranks []uint32, marks []contextBits, context int) {
+	count := 0
+	for w := range marks {
+		count += bits.OnesCount64(marks[w].members(context))
+		ranks[w] = uint32(count)
+	}
+}
+
 // measure adds values to the sums.
 func measure(f *format, s *sums, count int, content, base []byte) {
 	for i := range count {

@@ -15,6 +15,9 @@ func markChangesAVX2(f *[5]uint32, count int, changed *uint64, content, base *by
 func markContextsAVX2(f *[5]uint32, count int, marks *uint64, base *byte, floor int)
 
 //go:noescape
+func rankPOPCNT(ranks *uint32, marks *uint64, words int, context uint64)
+
+//go:noescape
 func measureAVX2(f *[5]uint32, count int, sums *float32, content, base *byte)
 
 //go:noescape
@@ -61,6 +64,14 @@ func markContextsFast(f *format, marks []contextBits, base []byte, floor int32) 
 	}
 	count := len(marks) * Multiple
 	markContextsAVX2(f.words(), count, &marks[0][0], f.first(base, count), int(floor))
+}
+
+func rankFast(ranks []uint32, marks []contextBits, context int) {
+	if !cpu.X86.HasPOPCNT {
+		rank(ranks, marks, context)
+		return
+	}
+	rankPOPCNT(&ranks[:len(marks)][0], &marks[0][0], len(marks), uint64(context))
 }
 
 func measureFast(f *format, s *sums, count int, content, base []byte) {

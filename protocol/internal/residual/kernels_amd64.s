@@ -402,6 +402,55 @@ DATA allf<>+24(SB)/4, $0x0000000f
 DATA allf<>+28(SB)/4, $0x0000000f
 GLOBL allf<>(SB), RODATA|NOPTR, $32
 
+// func rankPOPCNT(ranks *uint32, marks *uint64, words int, context uint64)
+// Requires: POPCNT
+TEXT ·rankPOPCNT(SB), NOSPLIT, $0-32
+	MOVQ  ranks+0(FP), AX
+	MOVQ  marks+8(FP), CX
+	MOVQ  context+24(FP), BX
+	SHRQ  $0x00, BX
+	ANDQ  $0x01, BX
+	DECQ  BX
+	MOVQ  context+24(FP), SI
+	SHRQ  $0x01, SI
+	ANDQ  $0x01, SI
+	DECQ  SI
+	MOVQ  context+24(FP), DI
+	SHRQ  $0x02, DI
+	ANDQ  $0x01, DI
+	DECQ  DI
+	MOVQ  context+24(FP), R8
+	SHRQ  $0x03, R8
+	ANDQ  $0x01, R8
+	DECQ  R8
+	XORQ  DX, DX
+	MOVQ  words+16(FP), R9
+	TESTQ R9, R9
+	JZ    wordDone
+
+word:
+	MOVQ    BX, R10
+	XORQ    (CX), R10
+	MOVQ    SI, R11
+	XORQ    8(CX), R11
+	ANDQ    R11, R10
+	MOVQ    DI, R11
+	XORQ    16(CX), R11
+	ANDQ    R11, R10
+	MOVQ    R8, R11
+	XORQ    24(CX), R11
+	ANDQ    R11, R10
+	POPCNTQ R10, R10
+	ADDQ    R10, DX
+	MOVL    DX, (AX)
+	ADDQ    $0x20, CX
+	ADDQ    $0x04, AX
+	DECQ    R9
+	JNZ     word
+
+wordDone:
+	RET
+
 // func measureAVX2(f *[5]uint32, count int, sums *float32, content *byte, base *byte)
 // Requires: AVX, AVX2
 TEXT ·measureAVX2(SB), NOSPLIT, $0-40

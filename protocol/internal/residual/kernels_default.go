@@ -5,6 +5,7 @@ package residual
 var (
 	markChangesFast  = markChanges
 	markContextsFast = markContexts
+	rankFast         = rank
 	measureFast      = measure
 	splitFast        = split
 	findContextsFast = findContexts

@@ -162,6 +162,13 @@ func TestAssemblyEqualsItsTwin(t *testing.T) {
 		markContextsFast(f, marks[1][:], base, floor)
 		check("markContexts", marks[0] == marks[1])
 
+		for context := range contexts {
+			var ranks [2][count / Multiple]uint32
+			rank(ranks[0][:], marks[0][:], context)
+			rankFast(ranks[1][:], marks[0][:], context)
+			check("rank", ranks[0] == ranks[1])
+		}
+
 		var s [2]sums
 		measure(f, &s[0], count, content, base)
 		measureFast(f, &s[1], count, content, base)

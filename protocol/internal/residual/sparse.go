@@ -16,11 +16,10 @@ const shiftBits = 5
 // contextBits holds the contexts of 64 values, one word for each bit of a context.
 type contextBits [4]uint64
 
-// members returns a function that tells which of 64 values have the context.
-func members(context int) func(*contextBits) uint64 {
-	clear := func(bit int) uint64 { return uint64(context>>bit&1) - 1 }
-	a, b, c, d := clear(0), clear(1), clear(2), clear(3)
-	return func(w *contextBits) uint64 { return (w[0] ^ a) & (w[1] ^ b) & (w[2] ^ c) & (w[3] ^ d) }
+// members tells which of the values have the context.
+func (w *contextBits) members(context int) uint64 {
+	c := uint64(context)
+	return (w[0] ^ (c&1 - 1)) & (w[1] ^ (c>>1&1 - 1)) & (w[2] ^ (c>>2&1 - 1)) & (w[3] ^ (c>>3&1 - 1))
 }
 
 // A change is a value that differs from its base.
@@ -32,6 +31,8 @@ type change struct {
 type sparseScratch struct {
 	changed  []uint64
 	contexts []contextBits
+	ranks    []uint32           // for each 64 values, how many up to their end have the present context
+	indexes  [contexts][]uint32 // of the values that changed
 	changes  []change
 }
 
@@ -76,29 +77,27 @@ func (c *Coder) AppendSparse(dst []byte, t Type, content, base []byte) []byte {
 	f, x, s := &formats[t], &c.sparse, &c.stream
 	x.changed = resize(x.changed, f.count(base)/Multiple)
 	markChangesFast(f, x.changed, content, base)
-	floor, counts := x.survey(f, base)
+	floor := x.sortChanges(f, base)
 	x.classify(f, base, floor)
 
 	var m sparseModel
 	s.beginEncoding()
 	s.signed(new(numberModel), floor)
-	for context, count := range slices.Backward(counts[:]) {
-		if s.number(&m.count, count) > 0 {
+	for context, indexes := range slices.Backward(x.indexes[:]) {
+		if s.number(&m.count, uint32(len(indexes))) > 0 {
 			m.code(s, x.collect(f, context, content, base))
 		}
 	}
 	return s.appendTo(dst)
 }
 
-// survey places the contexts at the exponents that change most, and counts the changes of each.
-func (x *sparseScratch) survey(f *format, base []byte) (floor int32, counts [contexts]uint32) {
-	var byExponent [256]uint32
-	var total uint32
-	for w, word := range x.changed {
-		for ; word != 0; word &= word - 1 {
-			byExponent[f.exponent(f.load(base, w*Multiple+bits.TrailingZeros64(word)))]++
-			total++
-		}
+// sortChanges places the contexts at the exponents that change most, and lists the changes of each.
+func (x *sparseScratch) sortChanges(f *format, base []byte) (floor int32) {
+	var byExponent [256]int
+	total := 0
+	for i := range x.eachChanged {
+		byExponent[f.exponent(f.load(base, i))]++
+		total++
 	}
 	// The last context starts just above nearly all changes: most values are near there.
 	top := int32(len(byExponent) - 1)
@@ -106,32 +105,42 @@ func (x *sparseScratch) survey(f *format, base []byte) (floor int32, counts [con
 		top--
 	}
 	floor = top + 1 - (contexts - 1)
-	for exponent, count := range byExponent {
-		counts[min(max(int32(exponent)-floor, 0), contexts-1)] += count
+	for context := range x.indexes {
+		x.indexes[context] = x.indexes[context][:0]
 	}
-	return floor, counts
+	for i := range x.eachChanged {
+		list := &x.indexes[f.context(f.load(base, i), floor)]
+		*list = append(*list, uint32(i))
+	}
+	return floor
+}
+
+func (x *sparseScratch) eachChanged(yield func(int) bool) {
+	for w, word := range x.changed {
+		for ; word != 0; word &= word - 1 {
+			if !yield(w*Multiple + bits.TrailingZeros64(word)) {
+				return
+			}
+		}
+	}
 }
 
 func (x *sparseScratch) classify(f *format, base []byte, floor int32) {
-	x.contexts = resize(x.contexts, f.count(base)/Multiple)
+	x.contexts, x.ranks = resize(x.contexts, f.count(base)/Multiple), resize(x.ranks, f.count(base)/Multiple)
 	markContextsFast(f, x.contexts, base, floor)
 }
 
 // collect returns the changes of one context.
 func (x *sparseScratch) collect(f *format, context int, content, base []byte) []change {
-	changes, membersOf, gap := x.changes[:0], members(context), 0
-	for w, changed := range x.changed {
-		rest := membersOf(&x.contexts[w])
-		for changed &= rest; changed != 0; changed &= changed - 1 {
-			before, i := (changed-1)&^changed, w*Multiple+bits.TrailingZeros64(changed)
-			gap += bits.OnesCount64(rest & before)
-			changes = append(changes, change{uint32(gap), f.subtract(f.load(content, i), f.load(base, i))})
-			rest, gap = rest&^(before<<1|1), 0
-		}
-		gap += bits.OnesCount64(rest)
+	rankFast(x.ranks, x.contexts, context)
+	x.changes = x.changes[:0]
+	var next uint32 // the rank after the last change's
+	for _, i := range x.indexes[context] {
+		rank := x.ranks[i/Multiple] - uint32(bits.OnesCount64(x.contexts[i/Multiple].members(context)>>(i%Multiple)))
+		x.changes = append(x.changes, change{rank - next, f.subtract(f.load(content, int(i)), f.load(base, int(i)))})
+		next = rank + 1
 	}
-	x.changes = changes
-	return changes
+	return x.changes
 }
 
 // DecodeSparse fills content from base and all of src.
@@ -171,21 +180,23 @@ func (c *Coder) DecodeSparse(t Type, content, base, src []byte) error {
 
 // apply makes the changes of one context, and reports whether base has values enough for them.
 func (x *sparseScratch) apply(f *format, context int, content, base []byte) bool {
-	membersOf, w, rest := members(context), -1, uint64(0)
+	rankFast(x.ranks, x.contexts, context)
+	ranks, w, next := x.ranks, 0, uint32(0)
 	for _, c := range x.changes {
-		gap := c.gap
-		for n := uint32(bits.OnesCount64(rest)); gap >= n; n = uint32(bits.OnesCount64(rest)) {
-			if w++; w == len(x.contexts) {
-				return false
-			}
-			gap, rest = gap-n, membersOf(&x.contexts[w])
+		if c.gap >= ranks[len(ranks)-1]-next {
+			return false
 		}
-		for range gap {
-			rest &= rest - 1
+		rank := next + c.gap
+		for ranks[w] <= rank {
+			w++
 		}
-		i := w*Multiple + bits.TrailingZeros64(rest)
+		members := x.contexts[w].members(context)
+		for range rank + uint32(bits.OnesCount64(members)) - ranks[w] {
+			members &= members - 1
+		}
+		i := w*Multiple + bits.TrailingZeros64(members)
 		f.store(content, i, f.add(f.load(base, i), c.difference))
-		rest &= rest - 1
+		next = rank + 1
 	}
 	return true
 }
