@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -146,6 +147,20 @@ func BenchmarkDelta(b *testing.B) {
 				}
 				b.ReportMetric(ChunkSize/float64(size), "ratio")
 			})
+		}
+	}
+}
+
+// Every later release must open these frames, which hold a section of each type.
+func TestStoredDifferencesOpen(t *testing.T) {
+	for _, method := range []string{"sparse", "dense"} {
+		sealed, err := os.ReadFile("testdata/v1/" + method + ".frame")
+		testtree.Must(t, err)
+		preview, _ := Peek(frameKey, sealed)
+		// Open compares the content with the check in the frame.
+		frame := &Frame{Sealed: sealed, Base: sampled(sample.Weights, preview.ContentLength)}
+		if err := new(Coder).Open(frameKey, frame); err != nil || len(frame.Extents) != 7 {
+			t.Errorf("%s: %d extents, %v", method, len(frame.Extents), err)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/warp/warp/internal/sample"
 	"github.com/warp/warp/internal/testtree"
+	"github.com/warp/warp/transfer/internal/tensor"
 )
 
 // series is a model of 4 MB, before and after a step.
@@ -85,8 +86,9 @@ func (x *baseTrial) deliver(t *testing.T, words string) Summary {
 
 func expectRatio(t *testing.T, s Summary, want float64) {
 	t.Helper()
-	if ratio := float64(s.Bytes) / float64(s.WireBytes); ratio < want || s.DeltaBytes < s.Bytes*9/10 {
-		t.Errorf("the ratio is %.2f, want %v: %+v", ratio, want, s)
+	ratio := float64(s.Bytes) / float64(s.WireBytes)
+	if t.Logf("%.2f to 1", ratio); ratio < want || s.DeltaBytes < s.Bytes*9/10 {
+		t.Errorf("want %v to 1: %+v", want, s)
 	}
 }
 
@@ -149,6 +151,21 @@ func TestRealCheckpointsWithDefaultOptions(t *testing.T) {
 		x.receive.Base = x.send.Base
 		expectRatio(t, x.deliver(t, ""), want)
 	}
+}
+
+func TestARealCheckpointInOtherShards(t *testing.T) {
+	load := func(name string) (tensors []sample.Tensor) {
+		file := testtree.RealData(t, "checkpoints/"+name+".safetensors")
+		listed, err := tensor.List(bytes.NewReader(file), int64(len(file)))
+		must(t, err)
+		for _, x := range listed {
+			tensors = append(tensors, sample.Tensor{Name: x.Name, DType: x.DType, Data: file[x.Offset:][:x.Length]})
+		}
+		return tensors
+	}
+	x := &baseTrial{trial: newTrial(t), out: t.TempDir(), source: writeShards(t, t.TempDir()+"/2", 3, reversed(load("rl-step")))}
+	x.send.Base = writeShards(t, x.out+"/1", 2, load("base"))
+	expectRatio(t, x.deliver(t, ""), 240)
 }
 
 func TestOrdinaryFilesAreMatchedByPathAndOffset(t *testing.T) {

@@ -1,6 +1,7 @@
 // Generate writes a file of sample data, using all cores.
 //
 //	generate weights|text|random SIZE SEED FILE
+//	generate step SIZE SEED NEXT BASE
 //
 // SIZE may have a unit, as in 4GiB.
 package main
@@ -32,11 +33,12 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) != 4 {
-		return errors.New("usage: generate weights|text|random SIZE SEED FILE")
+	step := len(args) == 5 && strings.EqualFold(args[0], "step")
+	if len(args) != 4 && !step {
+		return errors.New("usage: generate weights|text|random SIZE SEED FILE, or generate step SIZE SEED NEXT BASE")
 	}
 	fill, ok := kinds[strings.ToLower(args[0])]
-	if !ok {
+	if !ok && !step {
 		return fmt.Errorf("unknown kind %q: choose weights, text or random", args[0])
 	}
 	size, err := humanize.ParseBytes(args[1])
@@ -46,6 +48,9 @@ func run(args []string) error {
 	seed, err := strconv.ParseUint(args[2], 10, 32)
 	if err != nil {
 		return fmt.Errorf("seed: %w", err)
+	}
+	if step {
+		return writeStep(size, seed, args[3], args[4])
 	}
 	file, err := os.Create(args[3])
 	if err != nil {

@@ -10,9 +10,6 @@ import (
 // work for one stream.
 const MaxChanges = 8192
 
-// shiftBits holds how many low bits of a context's gaps are raw.
-const shiftBits = 5
-
 // contextBits holds the contexts of 64 values, one word for each bit of a context.
 type contextBits [4]uint64
 
@@ -39,13 +36,15 @@ type sparseScratch struct {
 // A sparseModel carries its estimates from one context to the next. The chance of a change
 // doubles with each, so shifted gaps keep their distribution.
 type sparseModel struct {
-	count, shiftedGap, gap, distance numberModel
-	down, flip                       bitModel
+	shift                                       uint32 // how many low bits of the gaps are raw
+	count, shiftStep, shiftedGap, gap, distance numberModel
+	down, flip                                  bitModel
 }
 
 // code codes the changes of one context.
 func (m *sparseModel) code(s *stream, changes []change) {
-	shift := s.bits(gapShift(changes), shiftBits)
+	shift := (m.shift + uint32(s.signed(&m.shiftStep, int32(gapShift(changes)-m.shift)))) % 32
+	m.shift = shift
 	gaps := &m.shiftedGap
 	if shift == 0 {
 		gaps = &m.gap

@@ -1,6 +1,6 @@
 """Writes the files beside it. They were made with PyTorch 2.10."""
 
-import torch
+import torch  # type: ignore[import-not-found, unused-ignore]
 
 weight = torch.arange(6, dtype=torch.bfloat16).reshape(2, 3)
 state = {

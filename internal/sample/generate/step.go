@@ -1,0 +1,16 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/warp/warp/internal/sample"
+)
+
+// writeStep writes two checkpoints of about the given size: bf16 tensors of 8 MiB, before and after a step.
+func writeStep(size, seed uint64, next, base string) error {
+	const tensorSize = 8 << 20
+	tensors := max(size/tensorSize, 1)
+	before, after := sample.Model(int(tensors), int(size/tensors/2), seed)
+	return errors.Join(os.WriteFile(base, sample.Safetensors("", before...), 0o666), os.WriteFile(next, sample.Safetensors("", after...), 0o666))
+}
