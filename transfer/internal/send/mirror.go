@@ -84,8 +84,9 @@ func (s *sender) compared(m *protocol.Compared) (err error) {
 	job, part := *s.job, *l.whole
 	part.Names = l.wanted.In
 	job.Tree, s.job = part.Tree(), &job
-	s.session.Counts.Counted.Store(l.wanted.Bytes)
-	s.session.Link.Send(&protocol.Total{Bytes: l.wanted.Bytes})
+	total := s.session.Counts.Done.Load() + l.wanted.Bytes // what is assumed counts as done
+	s.session.Counts.Counted.Store(total)
+	s.session.Link.Send(&protocol.Total{Bytes: total})
 	return nil
 }
 

@@ -26,6 +26,9 @@ func (s *Session) Record(o Outcome) {
 	file := File{Path: o.Path, Size: o.Size, Status: o.Status.String(), Reason: o.Reason, Lossy: o.Lossy}
 	if o.Assumed {
 		file.Status = statusAssumed
+		s.Counts.Offered.Add(o.Size)
+		s.Counts.Done.Add(o.Size)
+		s.Counts.Matched.Add(o.Size)
 	} else if _, below, ok := strings.Cut(o.Path, "/"); ok && s.Mirrors {
 		file.Path = below
 	}
