@@ -15,6 +15,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"slices"
 )
 
 const (
@@ -137,10 +138,11 @@ type Coder struct {
 // and quantization tables are not stored.
 func (c *Coder) Append(dst []byte, images []Image) []byte {
 	m, components := &c.model, mostComponents(images)
-	c.fitter.fit(m, images)
+	estimate := c.fitter.fit(m, images)
 
 	var ends []int
 	m.start(encoding)
+	m.symbols = slices.Grow(m.symbols, 2*estimate) // growing by steps would copy them often
 	for stream := range streams(images) {
 		for _, r := range stream {
 			m.region(r)

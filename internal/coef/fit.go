@@ -19,7 +19,8 @@ type fitter struct {
 }
 
 // fit sets m's weights. The scales depend on the means, so it takes two rounds.
-func (f *fitter) fit(m *model, images []Image) {
+// It returns an estimate of the blocks and nonzero coefficients.
+func (f *fitter) fit(m *model, images []Image) int {
 	for c := range m.weights {
 		m.weights[c] = defaultWeights
 	}
@@ -33,6 +34,7 @@ func (f *fitter) fit(m *model, images []Image) {
 	m.fitter = f
 	f.round(m, images, 2*step)
 	f.round(m, images, step)
+	return int(total)
 }
 
 // round runs the model over a region for every step symbols, and improves its weights.

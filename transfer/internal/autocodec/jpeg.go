@@ -13,8 +13,12 @@ const (
 	maxCoreRate = 50e6
 	// busyShare is the share of the cores' time above which packing may be what holds the link back.
 	busyShare = 0.7
-	// A trial of packing on a fast link costs as much as several rounds, so it is rarer.
-	packingMemory = 4 * memory
+	// A rate holds for this many times as long as it took to measure, which bounds the cost of trials.
+	rateLife = 50
+	// A link with a shorter round trip is a local one, and likely to be fast.
+	localRTT = time.Millisecond
+	// minPlainFrames is the least that a round without packing measures.
+	minPlainFrames = 4
 )
 
 // A JPEGSwitch says whether to look for JPEG data and pack it. That saves a fifth or more, but is
@@ -27,15 +31,21 @@ type JPEGSwitch struct {
 
 	mu            sync.Mutex
 	off           bool
-	rounds        int
-	with, without observation // the rates at which frames went with packing at its limit, and without it
+	hasty         bool         // measure the link as soon as a frame has been packed
+	with, without measuredRate // the rates at which frames went with packing at its limit, and without it
 	round         round
 	packed        bool // a frame of this round was
 }
 
-// NewJPEGSwitch starts on, like New, on the guess that the link is slow.
-func NewJPEGSwitch(rtt time.Duration, receipts func() lanes.Receipts) *JPEGSwitch {
-	return &JPEGSwitch{period: roundPeriod(rtt), cores: runtime.GOMAXPROCS(0), receipts: receipts}
+type measuredRate struct {
+	rate  float64 // content bytes a second
+	until time.Time
+}
+
+// NewJPEGSwitch starts on, like New. On a local link without a rate limit, that guess is likely
+// to be wrong, so it lasts only for the first frames.
+func NewJPEGSwitch(rtt time.Duration, limited bool, receipts func() lanes.Receipts) *JPEGSwitch {
+	return &JPEGSwitch{period: roundPeriod(rtt), cores: runtime.GOMAXPROCS(0), receipts: receipts, hasty: rtt < localRTT && !limited}
 }
 
 // On is the answer for the next frame.
@@ -61,32 +71,37 @@ func (s *JPEGSwitch) Record(now time.Time, frame Sealed) {
 	if frame.On == s.off {
 		return
 	}
+	if s.hasty && frame.Packed {
+		s.hasty, s.off, s.round = false, true, round{}
+		return
+	}
 	if r.start.IsZero() {
 		r.start, r.before = now, s.receipts()
 		return
 	}
 	r.frames, r.bytes, r.engineTime = r.frames+1, r.bytes+int64(frame.Length), r.engineTime+frame.CPUTime
 	s.packed = s.packed || frame.Packed
-	// The cores finish their frames at about the same time, so a round takes several from each.
-	elapsed := now.Sub(r.start)
-	if elapsed < s.period || r.frames < int64(3*s.cores) {
+	// The cores finish packing at about the same time, so a round takes several frames from each.
+	elapsed, enough := now.Sub(r.start), int64(3*s.cores)
+	if s.off {
+		enough = minPlainFrames
+	}
+	if elapsed < s.period || r.frames < enough {
 		return
 	}
-	s.rounds++
 	busy := r.engineTime.Seconds() > busyShare*float64(s.cores)*elapsed.Seconds() || s.receipts().BusySince(r.before)
-	s.decide(observation{rate: float64(r.bytes) / elapsed.Seconds(), round: s.rounds}, busy)
+	s.decide(now, measuredRate{float64(r.bytes) / elapsed.Seconds(), now.Add(rateLife * elapsed)}, busy)
 	s.round, s.packed = round{}, false
 }
 
-func (s *JPEGSwitch) decide(seen observation, busy bool) {
-	stale := func(o observation, memory int) bool { return o.round == 0 || s.rounds-o.round >= memory }
+func (s *JPEGSwitch) decide(now time.Time, seen measuredRate, busy bool) {
 	switch {
 	case seen.rate > maxCoreRate*float64(s.cores):
-		s.off, s.without = true, seen
+		s.hasty, s.off, s.without = false, true, seen
 	case s.off:
-		s.without, s.off = seen, seen.rate >= s.with.rate && !stale(s.with, packingMemory)
+		s.without, s.off = seen, seen.rate >= s.with.rate && now.Before(s.with.until)
 	case s.packed && busy:
 		// Only a trial tells whether the link could take more.
-		s.with, s.off = seen, s.without.rate > seen.rate || stale(s.without, memory)
+		s.with, s.off = seen, s.without.rate > seen.rate || !now.Before(s.without.until)
 	}
 }

@@ -13,7 +13,7 @@ func TestJPEGIsPackedWhereThatIsFaster(t *testing.T) {
 	const coreRate, packedShare, frames = 20e6, 0.78, 30_000
 	for _, cores := range []int{2, 16} {
 		var receipts lanes.Receipts
-		s := NewJPEGSwitch(0, func() lanes.Receipts { return receipts })
+		s := NewJPEGSwitch(0, false, func() lanes.Receipts { return receipts })
 		s.cores = cores
 		now, sender := time.Unix(1, 0), coreRate*float64(cores)
 		// One switch meets them in turn, as when a link changes during a transfer.
@@ -37,6 +37,32 @@ func TestJPEGIsPackedWhereThatIsFaster(t *testing.T) {
 			if took := now.Sub(start).Seconds(); took > 1.05*best {
 				t.Errorf("%d cores, %+v: took %.1f s, where the better choice takes %.1f s", cores, w, took, best)
 			}
+		}
+	}
+}
+
+func TestFewFramesGoTheWrongWayAtTheStart(t *testing.T) {
+	for _, c := range []struct {
+		rtt         time.Duration
+		limited     bool
+		link        float64
+		least, most int // of 100 frames that are packed
+	}{
+		{0, false, 2e9, 1, 1}, {0, false, 10e6, 94, 99}, {0, true, 10e6, 100, 100}, {20 * time.Millisecond, false, 10e6, 100, 100},
+	} {
+		s := NewJPEGSwitch(c.rtt, c.limited, func() lanes.Receipts { return lanes.Receipts{} })
+		s.cores = 2
+		now, packed := time.Unix(1, 0), 0
+		for range 100 {
+			frame := Sealed{On: s.On(), Packed: s.On(), Length: protocol.ChunkSize}
+			if frame.On {
+				frame.CPUTime, packed = 50*time.Millisecond, packed+1
+			}
+			now = now.Add(max(seconds(protocol.ChunkSize/c.link), frame.CPUTime/2))
+			s.Record(now, frame)
+		}
+		if packed < c.least || packed > c.most {
+			t.Errorf("%+v: %d were packed", c, packed)
 		}
 	}
 }

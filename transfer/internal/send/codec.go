@@ -23,11 +23,11 @@ type codecPicker struct {
 	jpegSwitch *autocodec.JPEGSwitch // nil unless packing JPEG data depends on the link
 }
 
-func newCodecPicker(s *session.Session, outbox *lanes.Outbox, codec *protocol.Codec) *codecPicker {
-	p := &codecPicker{chooser: autocodec.New(s.Link.RTT, outbox.Receipts)}
+func newCodecPicker(s *session.Session, outbox *lanes.Outbox, job *Job) *codecPicker {
+	p, codec := &codecPicker{chooser: autocodec.New(s.Link.RTT, outbox.Receipts)}, job.Codec
 	switch peerUnpacks := s.Link.Has(protocol.JPEGPacking); {
 	case codec == nil && peerUnpacks:
-		p.jpegSwitch = autocodec.NewJPEGSwitch(s.Link.RTT, outbox.Receipts)
+		p.jpegSwitch = autocodec.NewJPEGSwitch(s.Link.RTT, job.Options.Limit > 0, outbox.Receipts)
 	case codec == nil || *codec != protocol.JPEG:
 		p.fixed = codec
 	case peerUnpacks:

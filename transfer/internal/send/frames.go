@@ -44,7 +44,7 @@ type framer struct {
 func newFramer(s *session.Session, outbox *lanes.Outbox, job *Job) *framer {
 	f := &framer{
 		session: s, outbox: outbox, sealer: accel.NewSealer(s.Link.SendKey),
-		picker: newCodecPicker(s, outbox, job.Codec), local: job.Local,
+		picker: newCodecPicker(s, outbox, job), local: job.Local,
 	}
 	f.fleet = newFleetFramer(f, job)
 	return f
