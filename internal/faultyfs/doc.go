@@ -1,5 +1,7 @@
 // Package faultyfs mounts, for tests on Linux, a FUSE file system with the faults of network and
 // object stores. It keeps its files in an ordinary directory, and counts as a shared volume.
+//
+// The server runs in the test's process. If that crashes with a file open, `umount -f` lets it end.
 package faultyfs
 
 // Faults are those that a mount has from the start.

@@ -47,10 +47,9 @@ func Mount(t testing.TB, faults Faults) *FS {
 		t.Skipf("cannot mount a FUSE file system: %v", err)
 	}
 	t.Cleanup(func() {
-		if server.Unmount() != nil { // a child process may hold a descriptor for a moment
-			testtree.Must(t, syscall.Unmount(f.Dir, syscall.MNT_DETACH))
-			return
-		}
+		// By force, or a mount namespace that another test has made meanwhile would keep the server running.
+		testtree.Must(t, syscall.Unmount(f.Dir, syscall.MNT_FORCE|syscall.MNT_DETACH))
+		server.Wait()
 		// The kernel drops the releases that are still queued.
 		for handle := range f.handles.Range {
 			f.release(handle)
