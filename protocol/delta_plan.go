@@ -47,9 +47,9 @@ func (c *Coder) clearlySmaller(size int, scratch []byte, f *Frame) bool {
 		c.sample = append(c.sample, f.Content[i*len(f.Content)/sampleParts&^15:][:partSize]...)
 	}
 	_, _, sampled := c.pack(scratch, &Frame{Codec: f.Codec, Content: c.sample})
-	// Matches over a long range can hide from a sample.
+	// Matches over a long range, and JPEG data without its header, can hide from a sample.
 	margin := 0.95
-	if f.Codec == Zstd || f.Codec == LZ4 {
+	if f.Codec == Zstd || f.Codec == LZ4 || f.Codec == JPEG {
 		margin = 0.6
 	}
 	return float64(size)/float64(len(f.Content)) < margin*float64(sampled)/float64(len(c.sample))

@@ -53,7 +53,7 @@ func (m *model) acFast(s *blockState) bool {
 }
 
 // A shuffle moves one diagonal between eight coefficients of a Block and its lanes.
-type shuffle struct {
+type shuffle struct { //nolint:unused // the assembly reads it
 	toLanes, fromLanes [16]byte
 	toFront            lanes // moves the diagonal's lanes to the first
 	open               lanes // openContext of each lane
@@ -62,7 +62,7 @@ type shuffle struct {
 	first, end, count  int // rows
 }
 
-var shuffles = func() (shuffles [diagonalCount]shuffle) {
+var shuffles = func() (shuffles [diagonalCount]shuffle) { //nolint:unused // the assembly reads it
 	const zero = 0x80
 	for d := range shuffles {
 		s := &shuffles[d]
@@ -83,13 +83,13 @@ var shuffles = func() (shuffles [diagonalCount]shuffle) {
 	return shuffles
 }()
 
-type vectorConstants struct {
+type vectorConstants struct { //nolint:unused // the assembly reads it
 	rotate, rows, rowSigns                            lanes
 	one, four, eight, low16, floatFour                lanes
 	maxMagnitude, maxScale, fractionLevels, acContext lanes
 }
 
-var vectors = func() vectorConstants {
+var vectors = func() vectorConstants { //nolint:unused // the assembly reads it
 	all := func(n int32) lanes { return lanes{n, n, n, n, n, n, n, n} }
 	return vectorConstants{
 		lanes{1, 2, 3, 4, 5, 6, 7, 0}, lanes{0, 1, 2, 3, 4, 5, 6, 7}, lanes{1, -1, 1, -1, 1, -1, 1, -1},

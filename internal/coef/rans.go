@@ -80,7 +80,8 @@ func (c *Coder) appendStream(dst []byte, symbols []symbol) []byte {
 		product, _ := bits.Mul64(state, e.reciprocal)
 		state += uint64(e.bias) + product>>(e.shift&63)*uint64(e.complement)
 	}
-	c.words = append(words, uint32(other>>32), uint32(other), uint32(state>>32), uint32(state))
+	words = append(words, uint32(other>>32), uint32(other), uint32(state>>32), uint32(state))
+	c.words = words
 	dst = binary.AppendUvarint(dst, uint64(len(c.words)))
 	for _, word := range slices.Backward(c.words) {
 		dst = binary.LittleEndian.AppendUint32(dst, word)
