@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -31,4 +32,19 @@ func TestBenchShowsTheJPEGCodec(t *testing.T) {
 		t.Errorf("got %s", e.line)
 	}
 	bench.exits(0)
+}
+
+func TestSyncPacksJPEGBothWays(t *testing.T) {
+	source := tempDir(t)
+	for i, file := range jpegtest.Files(4, 256, jpeg.RGB, 95) {
+		testtree.Write(t, source, fmt.Sprint("photos/", i, ".jpg"), file)
+	}
+	for from, to := range map[string]string{"": "box:", "box:": ""} {
+		out := tempDir(t)
+		done := throughShell(t, t.TempDir(), "sync", from+source+"/photos/", to+out+"/photos", "--codec", "jpeg", "--lanes", "1").succeeds()
+		testtree.Same(t, source+"/photos", out+"/photos")
+		if done.WireBytes > done.Bytes*8/10 {
+			t.Errorf("from %q: %s", from, done.line)
+		}
+	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/warp/warp/internal/testtree"
 )
 
-var codecs = []string{"auto", "none", "huffman", "rans", "lz4", "zstd"}
+var codecs = []string{"auto", "none", "huffman", "rans", "lz4", "zstd", "jpeg"}
 
 // mixedTree has every kind of content, at sizes around every boundary.
 func mixedTree(t *testing.T) string {

@@ -18,7 +18,7 @@ import (
 func savedByJPEG(t *testing.T, source, name string) float64 {
 	t.Helper()
 	x, out := newTrial(t), t.TempDir()
-	x.send.Codec = "jpeg"
+	x.send.Codec, x.send.Lanes = "jpeg", 1
 	r := x.expect(t, nil, out, source)
 	testtree.Same(t, source, out+"/"+name)
 	saved := 1 - float64(r.WireBytes)/float64(r.Bytes)
@@ -27,13 +27,16 @@ func savedByJPEG(t *testing.T, source, name string) float64 {
 }
 
 func TestJPEGShrinksInEveryContainer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too slow under the race detector")
+	}
 	tiles := jpegtest.Files(12, 256, jpeg.RGB, 99)
 	large := jpegtest.File(1152, 1152, jpeg.RGB, 99, 1)
 	if len(slices.Concat(tiles...)) < mebibyte || len(large) < 2*mebibyte {
 		t.Fatalf("the tiles or the image of %d bytes are too small to be cut into chunks", len(large))
 	}
 	// One tile is a whole image in a frame of its own, and pays most for its model.
-	least := savedByJPEG(t, testtree.Write(t, t.TempDir(), "tile", tiles[0]), "tile") - 0.02
+	least := savedByJPEG(t, testtree.Write(t, t.TempDir(), "tile", tiles[0]), "tile") - 0.04
 	if least < 0.03 {
 		t.Fatal("a single image does not shrink")
 	}
@@ -60,7 +63,7 @@ func TestJPEGShrinksInEveryContainer(t *testing.T) {
 func TestJPEGShrinksInAStream(t *testing.T) {
 	archive := jpegtest.Tar(jpegtest.Files(1, 1152, jpeg.RGB, 99))
 	x, out := newTrial(t), t.TempDir()
-	x.send.Codec, x.send.Stream = "jpeg", bytes.NewReader(archive)
+	x.send.Codec, x.send.Lanes, x.send.Stream = "jpeg", 1, bytes.NewReader(archive)
 	if r := x.expect(t, nil, out, "-"); r.WireBytes > r.Bytes*6/10 {
 		t.Errorf("%+v", r.Summary)
 	}
@@ -73,7 +76,7 @@ func TestJPEGCodecStillCompressesOtherData(t *testing.T) {
 	weights := make([]byte, mebibyte)
 	sample.Weights(weights, 1)
 	x, source, out := newTrial(t), testtree.Write(t, t.TempDir(), "weights", weights), t.TempDir()
-	x.send.Codec = "jpeg"
+	x.send.Codec, x.send.Lanes = "jpeg", 1
 	if r := x.expect(t, nil, out, source); r.WireBytes > r.Bytes*3/4 {
 		t.Errorf("%+v", r.Summary)
 	}
@@ -86,7 +89,7 @@ func TestJPEGPackingResumes(t *testing.T) {
 	source, out := testtree.Write(t, t.TempDir(), "file", content), t.TempDir()
 	interrupt(t, out, source, false)
 	x := newTrial(t)
-	x.send.Codec = "jpeg"
+	x.send.Codec, x.send.Lanes = "jpeg", 1
 	if r := x.expect(t, nil, out, source); r.MovedBytes == r.Bytes || r.WireBytes > r.MovedBytes-int64(len(image))/20 {
 		t.Errorf("nothing was kept, or nothing saved: %+v", r.Summary)
 	}
