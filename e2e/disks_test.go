@@ -61,10 +61,11 @@ func hasContent(t *testing.T, path string, want []byte) {
 	}
 }
 
-func says(t *testing.T, status int, text string, ends ...*process) {
+// leaveOut checks that each end exits 3, and says why.
+func leaveOut(t *testing.T, text string, ends ...*process) {
 	t.Helper()
 	for _, end := range ends {
-		if message := end.exits(status); !strings.Contains(message, text) {
+		if message := end.exits(3); !strings.Contains(message, text) {
 			t.Errorf("%v says %q, want %q", end.cmd.Args, message, text)
 		}
 	}
@@ -79,7 +80,7 @@ func TestTwoReceiversOfOneNameWithoutLocks(t *testing.T) {
 	_, second := startPair(t, []string{testtree.Write(t, tempDir(t), "file", other)}, "--out", disk.Dir)
 	second.succeeds()
 	resume()
-	says(t, 3, "another receiver", sender, receiver)
+	leaveOut(t, "another receiver", sender, receiver)
 	hasContent(t, disk.Backing+"/file", other)
 }
 
@@ -91,7 +92,7 @@ func TestAPartialThatIsTruncatedUnderwayIsNamed(t *testing.T) {
 	partial, resume := stopUnderway(t, sender, out)
 	must(t, os.Truncate(partial, 0))
 	resume()
-	says(t, 3, "another program wrote to its partial file", sender, receiver)
+	leaveOut(t, "another program wrote to its partial file", sender, receiver)
 	_, receiver = startPair(t, []string{source}, "--out", out)
 	receiver.succeeds()
 	hasContent(t, out+"/file", content)
@@ -154,7 +155,7 @@ func TestADiskWithoutLinks(t *testing.T) {
 	must(t, os.Link(source+"/0/0", source+"/second"))
 	must(t, os.Symlink("tree", link))
 	sender, receiver := wrapped(t, failing(t, "symlinkat,linkat", "EPERM"), []string{link, source}, "--out", out)
-	says(t, 3, "link: the receiver cannot store it: its file system has no symbolic links", sender, receiver)
+	leaveOut(t, "link: the receiver cannot store it: its file system has no symbolic links", sender, receiver)
 	testtree.Same(t, source, out+"/tree")
 }
 
@@ -171,7 +172,7 @@ func TestADestinationInsideTheSourceIsSkipped(t *testing.T) {
 	for _, source := range []string{smallFiles(t, 5, 5), faultyfs.Mount(t, faultyfs.Faults{}).Dir + "/tree"} {
 		must(t, exec.Command("mkdir", "-p", source+"/0").Run())
 		sender, receiver := startPair(t, []string{source}, "--out", source+"/z")
-		says(t, 3, "tree/z: it is the destination of this transfer", sender, receiver)
+		leaveOut(t, "tree/z: it is the destination of this transfer", sender, receiver)
 		must(t, exec.Command("test", "-d", source+"/z/tree/0", "-a", "!", "-e", source+"/z/tree/z").Run())
 	}
 }

@@ -29,7 +29,7 @@ func TestAnOldFileThatChangesUnderItsOwnTimeIsNotCopied(t *testing.T) {
 	if <-receiver.exited; receiver.cmd.ProcessState.Success() {
 		hasContent(t, old, content)
 	} else {
-		says(t, 3, "the receiver's copy changed", sender, receiver)
+		leaveOut(t, "the receiver's copy changed", sender, receiver)
 	}
 }
 
@@ -42,7 +42,7 @@ func TestASourceThatIsReplacedUnderwayIsNamed(t *testing.T) {
 	must(t, os.Rename(dir+"/run", dir+"/previous"))
 	testtree.Write(t, dir, "run/file", []byte("new"))
 	resume()
-	says(t, 3, "it changed while it was being sent", sender, receiver)
+	leaveOut(t, "it changed while it was being sent", sender, receiver)
 }
 
 func TestAProjectDirectoryKeepsItsGroup(t *testing.T) {

@@ -14,6 +14,7 @@ func TestOptionalFieldsOfSyncComeBack(t *testing.T) {
 	for _, m := range []Message{
 		&Manifest{Names: []string{"a"}, DryRun: true},
 		&Accept{Window: 1, DryRun: true},
+		&Accept{Window: 1, Destination: Place{Inode: 2, Context: 3, Shared: true}},
 		&Offer{Name: "f", ModTime: time.Unix(0, 0), Attributes: &Attributes{Xattrs: []Xattr{{"user.a", "\x00"}}}},
 		&End{Size: 1, Withheld: &Withheld{1}},
 		&Result{Change: Renamed},

@@ -85,7 +85,7 @@ func (f *File) readStored(dst []byte, offset int64) (int, error) {
 	if len(dst) >= protocol.ChunkSize {
 		readAhead(file, protocol.Chunks(offset)*protocol.ChunkSize, f.stamp.Size)
 	}
-	if _, err = file.ReadAt(dst, offset); err == io.EOF {
+	if _, err = file.ReadAt(dst, offset); errors.Is(err, io.EOF) {
 		err = ErrChanged
 	} else if err == nil {
 		err = f.verify(file)

@@ -169,7 +169,7 @@ func (w *walker) visitDirectory(e *Entry, local string, info fs.FileInfo) bool {
 				return false
 			}
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return true
 		}
 		if err != nil {

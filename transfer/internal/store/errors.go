@@ -13,7 +13,9 @@ var ErrConflict = errors.New("name taken")
 // A Conflict is an ErrConflict that says what is in the way.
 type Conflict string
 
-func (c Conflict) Error() string      { return string(c) }
+func (c Conflict) Error() string { return string(c) }
+
+// Is makes it an ErrConflict.
 func (Conflict) Is(target error) bool { return target == ErrConflict }
 
 // ErrDiffers is the conflict that the user can resolve.

@@ -172,7 +172,7 @@ func TestDamageToAPartialIsNoticed(t *testing.T) {
 		"moved aside": {func(t *testing.T, path string) {
 			must(t, errors.Join(os.Rename(path, path+"-moved"), os.WriteFile(path, otherLarge, 0o600)))
 		}, errPartialTaken},
-		"only read": {func(t *testing.T, path string) { _, _ = os.ReadFile(path) }, nil},
+		"only read": {func(_ *testing.T, path string) { _, _ = os.ReadFile(path) }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachVolume(t, func(t *testing.T, out string) {
