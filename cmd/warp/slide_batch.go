@@ -11,7 +11,18 @@ import (
 )
 
 // A slideBatch gathers a line for each slide and image of a transfer, to end with.
-type slideBatch struct{ lines []string }
+type slideBatch struct {
+	lines []string
+	count int
+}
+
+const maxBatchLines = 100_000
+
+func (b *slideBatch) add(format string, args ...any) {
+	if b.count++; b.count <= maxBatchLines {
+		b.lines = append(b.lines, fmt.Sprintf(format, args...))
+	}
+}
 
 type uncodedEvent struct {
 	Event  string `json:"event"`
@@ -24,17 +35,17 @@ type uncodedEvent struct {
 func (o *output) watchSlides(options *transfer.Options) *slideBatch {
 	b, paired := new(slideBatch), options.Paired
 	options.Paired = func() {
-		b.lines = nil // each pass reports every slide again
+		*b = slideBatch{} // each pass reports every slide again
 		paired()
 	}
 	options.SlideArrived = func(s transfer.Slide) {
 		o.slideSummary(s.Peer, s.Path, s.Info)
-		b.lines = append(b.lines, fmt.Sprintf("coded\t%s as %s\t%.1f dB\t%s, from %s",
-			humanize.Bytes(uint64(s.SourceBytes)), humanize.Bytes(uint64(s.BundleBytes)), s.Quality.PSNR, printable(s.Path), printable(s.Source)))
+		b.add("coded\t%s as %s\t%.1f dB\t%s, from %s",
+			humanize.Bytes(uint64(s.SourceBytes)), humanize.Bytes(uint64(s.BundleBytes)), s.Quality.PSNR, printable(s.Path), printable(s.Source))
 	}
 	options.SlideUncoded = func(path string, size int64, reason string) {
 		o.emit(uncodedEvent{"uncoded", path, size, reason})
-		b.lines = append(b.lines, fmt.Sprintf("not coded\t%s\t\t%s: %s", humanize.Bytes(uint64(size)), printable(path), printable(reason)))
+		b.add("not coded\t%s\t\t%s: %s", humanize.Bytes(uint64(size)), printable(path), printable(reason))
 	}
 	return b
 }
@@ -48,5 +59,7 @@ func (b *slideBatch) print(o *output) {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, strings.Join(b.lines, "\n"))
 	table.Flush()
-	o.println(text.String())
+	if o.println(text.String()); b.count > len(b.lines) {
+		o.println(fmt.Sprintf("and %d more", b.count-len(b.lines)))
+	}
 }

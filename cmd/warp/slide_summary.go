@@ -42,6 +42,9 @@ func (o *output) slideSummary(peer, path string, info *slide.Info) {
 		return
 	}
 	o.println(describeSlide(path, info))
+	if info.CPUStages != nil {
+		o.println(printable(fmt.Sprintf("on the %s, but on the CPU: %s", info.GPU, strings.Join(info.CPUStages, ", "))))
+	}
 	p := info.Profile
 	if p == nil {
 		return

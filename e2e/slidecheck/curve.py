@@ -41,7 +41,7 @@ class Image:
         self.pixels, self.has_data = read(path)
 
     def psnr(self, copy: Pixels) -> float:
-        return psnr((copy.astype(np.float32) - self.pixels)[self.has_data])
+        return psnr(np.subtract(copy[self.has_data], self.pixels[self.has_data], dtype=np.float64))
 
     def warp(self, program: str, flags: str) -> tuple[float, int]:
         with TemporaryDirectory() as folder:
@@ -64,10 +64,10 @@ class Image:
                 point = self.jpeg(middle, sampling)
                 low, high = (low, (middle, point)) if point[0] >= wanted else ((middle, point), high)
             if high[1][0] >= wanted:
-                sizes.append(float(np.interp(wanted, *zip(low[1], high[1]))))
+                sizes.append(float(np.interp(wanted, [low[1][0], high[1][0]], [low[1][1], high[1][1]])))
         return min(sizes)
 
-    def curve(self, encode: Callable[[float], bytes | bytearray], decode: Callable[[bytes], Pixels], levels: list[float]) -> Curve:
+    def curve(self, encode: Callable[[float], bytes | bytearray | memoryview], decode: Callable[[bytes], Pixels], levels: list[float]) -> Curve:
         return [(self.psnr(decode(bytes(file))), len(file)) for file in map(encode, levels)]
 
     def curves(self, program: str) -> dict[str, Curve]:
@@ -77,7 +77,7 @@ class Image:
             "JPEG": [(quality, round(self.jpeg_size(quality))) for quality, _ in own],
             "JPEG XL": self.curve(lambda d: imagecodecs.jpegxl_encode(pixels, distance=d), imagecodecs.jpegxl_decode, [8, 5, 3, 2, 1, 0.5]),
             "AVIF": self.curve(
-                lambda q: imagecodecs.avif_encode(pixels, int(q), speed=6, pixelformat="444"), imagecodecs.avif_decode, [30, 45, 60, 75, 88]
+                lambda q: imagecodecs.avif_encode(pixels, int(q), speed=6, pixelformat="yuv444"), imagecodecs.avif_decode, [30, 45, 60, 75, 88]
             ),
         }
 

@@ -21,7 +21,7 @@ def look_at_pixels(image: Image.Image) -> dict[str, str]:
     sketch = np.asarray(image.convert("L").resize((4, 4), Image.Resampling.BOX))
     seen = {"pixels": hashlib.sha256(image.convert("RGB").tobytes()).hexdigest(), "size": f"{image.width}x{image.height}"}
     if profile := image.info.get("icc_profile"):
-        transform = ImageCms.buildTransform(BytesIO(profile), ImageCms.createProfile("LAB"), "RGB", "LAB")  # type: ignore[arg-type]
+        transform = ImageCms.buildTransform(BytesIO(profile), ImageCms.createProfile("LAB"), "RGB", "LAB")
         seen["red"] = str(transform.apply(Image.new("RGB", (1, 1), "red")).getpixel((0, 0)))
     return seen | {"sketch": " ".join(map(str, sketch.flat))}
 

@@ -55,7 +55,7 @@ def profile() -> bytes:
 def pages(path: Path, *images: tuple[Pixels, dict[str, Any]]) -> None:
     with tifffile.TiffWriter(path) as file:
         for pixels, options in images:
-            file.write(pixels, **({"metadata": None} | options))
+            file.write(pixels, metadata=None, **options)
 
 
 def svs(path: Path, pairs: str, thumbnail: Pixels) -> None:
@@ -107,7 +107,8 @@ def ome(path: Path, *scenes: tuple[str, Pixels]) -> None:
 
 def dataset(**attributes: Any) -> Dataset:
     d = Dataset()
-    d.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(d, keyword, value)
     return d
 
 
@@ -137,7 +138,7 @@ def dicom(path: Path, pixels: Pixels, kind: str = "VOLUME", native: bool = False
         BitsAllocated=8, BitsStored=8, HighBit=7, PhotometricInterpretation="RGB" if native else "YBR_FULL_422",
         LossyImageCompression="01", LossyImageCompressionRatio=[12.5, 5], LossyImageCompressionMethod=["ISO_15444_1", "ISO_10918_1"],
     )  # fmt: skip
-    d.update(attributes)
+    d.update(dataset(**attributes))
     d.private_block(0x0009, "SCANNER", create=True).add_new(1, "LO", PLANTED)
     d.preamble, d.file_meta = PLANTED.encode().ljust(128, b"\0"), FileMetaDataset()
     d.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if native else uid.JPEGBaseline8Bit

@@ -2,7 +2,7 @@
 # Times warp slide from file to file, each run from the start of its process to its end, and
 # nvJPEG beside it. It runs in the folder that make slide-bench gathers.
 #
-# usage: bench.sh TISSUE.tiff WORK_FOLDER [ENGINE [GIGAPIXELS]]
+# usage: bench.sh TISSUE.tiff WORK_FOLDER [ENGINE [GIGAPIXELS [BUNDLE_VERSION]]]
 set -eu
 here=$(dirname "$0") work=$2 engine=${3:-gpu}
 "$here/generate" "$1" "${4:-4}" "$work"
@@ -21,7 +21,7 @@ PYTHON
 # The first run also has the driver compile the kernels.
 for _ in 1 2 3 4; do
 	rm -f "$work/slide.wslide" "$work/rebuilt.tiff"
-	timed encode "$work/slide.tiff" --out "$work/slide.wslide"
+	timed encode "$work/slide.tiff" --out "$work/slide.wslide" --bundle-version "${5:-2}"
 	timed decode "$work/slide.wslide" --out "$work/rebuilt.tiff"
 done
 wc -c "$work/slide.wslide" "$work/rebuilt.tiff"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/warp/warp/internal/slide/bundle"
 	"github.com/warp/warp/internal/slide/pyramid"
+	"github.com/warp/warp/internal/slide/tiff"
 	"github.com/warp/warp/internal/wait"
 )
 
@@ -38,6 +39,9 @@ func OpenBundle(file *os.File) (*Bundle, error) {
 	reader, err := bundle.Open(content)
 	if err != nil {
 		return nil, err
+	}
+	if reader.Version == pyramid.Version1 && reader.History == nil { // an older sender left the description unread
+		tiff.ReadProperties(&reader.Metadata)
 	}
 	return &Bundle{reader.Settings.OutQuality, reader, content.Size()}, nil
 }

@@ -144,7 +144,7 @@ func (s *Source) Encode(ctx context.Context, to io.Writer, options Options, extr
 		return nil, err
 	}
 	info := newInfo(s.header, w.Size, &tally)
-	info.GPU, info.Profile = run.GPU, run.Profile
+	info.GPU, info.CPUStages, info.Profile = run.GPU, run.CPUStages, run.Profile
 	if extras.Report != nil {
 		page.Summary = info.Loss() + ". Note that " + info.Caution() + "."
 		if err := s.illustrate(ctx, page, extras.Report); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/warp/warp/internal/planar"
 )
 
-// The files in testdata are bundles of version 1, of generated tissue. They are never made anew:
+// The files in testdata are bundles of each version, of generated tissue. They are never made anew:
 // a later warp must rebuild the same pixels from them.
 var goldenBundles = []struct {
 	name     string
@@ -23,6 +23,8 @@ var goldenBundles = []struct {
 }{
 	{"v1-plain", 9, 31.818, "d6a1a9f2f8cd6255b7437aa0ada1cee8c5d7a191e129b6154e96f1283613bb96"},
 	{"v1-lifted", 2, 43.147, "ec1a93d94886baa742b93491708d157c78c51a6ddfe01ac18e26980306979f50"},
+	{"v2-plain", 9, 33.410, "0a7f8782844345910d165e90f6abedc95dc4e961fd375afd6744c4d83d730f0e"},
+	{"v2-floor", 2, 43.420, "ba19dd533efa7811d0fe9bbebc1ae0c9cc0db555e37fd39dd87d379097bb4366"},
 }
 
 func testGoldenBundles(t *testing.T, options Options) {
@@ -37,9 +39,9 @@ func testGoldenBundles(t *testing.T, options Options) {
 	}
 }
 
-func TestVersion1BundlesRebuildOnTheCPU(t *testing.T) { testGoldenBundles(t, onCPU) }
+func TestGoldenBundlesRebuildOnTheCPU(t *testing.T) { testGoldenBundles(t, onCPU) }
 
-func TestVersion1BundlesRebuildOnTheGPU(t *testing.T) {
+func TestGoldenBundlesRebuildOnTheGPU(t *testing.T) {
 	requireGPU(t)
 	testGoldenBundles(t, Options{Engine: accel.Options{Mode: accel.GPU}})
 }

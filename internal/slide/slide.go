@@ -35,7 +35,7 @@ func DefaultSettings() Settings {
 	}
 }
 
-// LimitMemory, if set, is called when work on a slide begins, and what it returns when that ends.
+// LimitMemory is called, if it is set, when work on a slide begins, and what it returns when that ends.
 // The command sets Go's soft memory limit in it, which a library must leave alone.
 var LimitMemory func() (restore func())
 
@@ -68,9 +68,10 @@ type Info struct {
 	Deidentified bool     `json:"deidentified,omitempty"`
 	Settings     Settings `json:"settings"`
 	// Quality is nil for a slide rebuilt at another quality than was measured.
-	Quality *Quality `json:"quality"`
-	GPU     string   `json:"gpu,omitempty"` // the one that did all of the work
-	Profile *Profile `json:"profile,omitempty"`
+	Quality   *Quality `json:"quality"`
+	GPU       string   `json:"gpu,omitempty"`        // the one that did all of the work but CPUStages
+	CPUStages []string `json:"cpu_stages,omitempty"` // with a GPU: what had no kernel
+	Profile   *Profile `json:"profile,omitempty"`
 }
 
 func newInfo(h *bundle.Header, size int64, tally *pyramid.Tally) *Info {

@@ -27,12 +27,13 @@ func (r *Row) Apply(attributes []byte) ([]byte, error) {
 		}
 	}
 	for t, value := range r.values {
-		if t != specimenID {
+		switch {
+		case t != specimenID:
 			d[t] = text(t.vr(), value)
-		} else if len(d.fill(dataset{specimens: sequence(dataset{})})[specimens].items) == 1 {
-			d.first(specimens)[t] = text(t.vr(), value)
-		} else {
+		case len(d[specimens].items) > 1:
 			return nil, fmt.Errorf("line %d of the table gives one specimen, but the slide has several", r.Line)
+		default:
+			d.fill(dataset{specimens: sequence(dataset{})}).first(specimens)[t] = text(t.vr(), value)
 		}
 	}
 	// The slides of one accession must share a study, and two patients never may.

@@ -51,7 +51,7 @@ var headings = map[string]tag{
 var (
 	// mangledNumber is what a spreadsheet makes of a long identifier, or of a formula that failed.
 	mangledNumber = regexp.MustCompile(`^([0-9][.,][0-9]+[eE]\+[0-9]+|#[A-Z/0]+[!?]?|#+)$`)
-	isoDate       = regexp.MustCompile(`^([0-9]{4})[-/.]?([0-9]{2})[-/.]?([0-9]{2})([ T][0-9:.]+Z?)?$`)
+	timeOfDay     = regexp.MustCompile(`[ T][0-9]+:[0-9:.]+(Z| [AP]M)?$`)
 	uidText       = regexp.MustCompile(`^[0-9]+(\.[0-9]+)+$`)
 )
 
@@ -64,11 +64,13 @@ func heading(cell string) tag {
 	}, cell)]
 }
 
-// tidy drops what is invisible in a spreadsheet's cell.
+// tidy drops what is invisible in a spreadsheet's cell, and straightens apostrophes.
 func tidy(cell string) string {
 	cell = strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1
+		} else if r == '’' {
+			return '\''
 		}
 		return r
 	}, cell)
@@ -151,11 +153,7 @@ func parseValue(t tag, cell string) (string, error) {
 	case mangledNumber.MatchString(cell):
 		return "", errors.New("was changed by a spreadsheet: format the column as text, and enter it again")
 	case t.vr() == "DA":
-		digits := isoDate.ReplaceAllString(cell, "$1$2$3")
-		if _, err := time.Parse("20060102", digits); err != nil {
-			return "", errors.New("is not a date in the form 1980-12-31")
-		}
-		return digits, nil
+		return parseDate(cell)
 	case t == patientSex:
 		if word := strings.ToUpper(cell); slices.Contains([]string{"M", "F", "O", "MALE", "FEMALE", "OTHER"}, word) {
 			return word[:1], nil
@@ -173,6 +171,24 @@ func parseValue(t tag, cell string) (string, error) {
 		}
 	}
 	return cell, nil
+}
+
+// parseDate takes whatever form can mean only one day.
+func parseDate(cell string) (date string, err error) {
+	for _, layout := range []string{"20060102", "2006-1-2", "2006/1/2", "2.1.2006", "2/1/2006", "1/2/2006", "2 Jan 2006", "2-Jan-2006", "Jan 2, 2006"} {
+		day, err := time.Parse(layout, timeOfDay.ReplaceAllString(cell, ""))
+		if err != nil {
+			continue
+		}
+		if date != "" && date != day.Format("20060102") {
+			return "", errors.New("could have the day or the month first: write dates as 1980-12-31")
+		}
+		date = day.Format("20060102")
+	}
+	if date == "" {
+		return "", errors.New("is not a date such as 1980-12-31")
+	}
+	return date, nil
 }
 
 // Same reports whether two rows give the same identifiers.

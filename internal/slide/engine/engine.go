@@ -21,8 +21,8 @@ const (
 	slideStreams = 8
 	// By default a GPU has at most so many families and pixels under way, which keeps it under 2 GiB.
 	usualFamilies, usualPixels = 64, 64 << 20
-	// bytesPerPixel bounds a machine's memory for each pixel of a batch.
-	bytesPerPixel = 32
+	// These bound a machine's memory for each pixel of a batch. On the CPU it includes the context model's.
+	bytesPerPixel, cpuBytesPerPixel = 32, 48
 	// hostMemory is what the CPU's machines share, and hostPixels the pixels of all the GPUs'
 	// batches, whose JPEG files pass through the host.
 	hostMemory, hostPixels = 768 << 20, 256 << 20
@@ -47,7 +47,7 @@ func Open(options accel.Options, tile, families, atOnce int) (*Engine, error) {
 		}
 	}
 	e := &Engine{Batch: 1}
-	for range max(min(cores, families, hostMemory/(pixels*bytesPerPixel)), 1) {
+	for range max(min(cores, families, hostMemory/(pixels*cpuBytesPerPixel)), 1) {
 		e.Machines = append(e.Machines, slidecpu.New(tile, 1))
 	}
 	return e, nil

@@ -56,7 +56,9 @@ func main() {
 	settings := slide.DefaultSettings()
 	settings.MaxFamilies = 1
 	var coded bytes.Buffer
-	must(must(slide.Open([]string{path}, settings)).Encode(context.Background(), &coded, slide.Options{}, slide.Extras{}))
+	first := must(slide.Open([]string{path}, settings))
+	first.UseVersion1() // whose images are JPEG files as they stand
+	must(first.Encode(context.Background(), &coded, slide.Options{}, slide.Extras{}))
 	family := must(must(bundle.Open(section(coded.Bytes()))).Family(0, new(bundle.Buffer)))
 	check(os.WriteFile(filepath.Join(os.Args[3], "base.jpg"), family.Base, 0o666))
 	check(os.WriteFile(filepath.Join(os.Args[3], "residual.jpg"), family.Residuals[0][0], 0o666))

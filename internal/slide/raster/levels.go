@@ -50,8 +50,13 @@ func matches(large, small *Raster, scale [2]float64) (bool, error) {
 	if count == 0 { // too small to hold anything that the other lacks
 		return max(small.Width, small.Height) < cells*cellSide || max(scale[0], scale[1]) > maxPatchSide/cellSide, nil
 	}
+	corners, err := small.patches(covered, count*cellSide)
+	if err != nil {
+		return false, err
+	}
 	var difference, contrast, samples float64
-	for _, corner := range small.patches(covered, count*cellSide) {
+	for _, corner := range corners {
+		corner = corner.Div(cellSide).Mul(cellSide) // so that no cell straddles two tiles
 		want, err := small.means(corner, count, [2]float64{1, 1})
 		if err != nil {
 			return false, err
@@ -59,6 +64,14 @@ func matches(large, small *Raster, scale [2]float64) (bool, error) {
 		got, err := large.means(corner, count, scale)
 		if err != nil {
 			return false, err
+		}
+		// Where the scanner skipped glass, a smaller level has the glass, or any fill that its writer liked.
+		const glass, black = 215, 8
+		skipped := large.hasBlank(corner, count*cellSide, scale)
+		for i := range want {
+			if skipped && got[i] > glass && (want[i] > glass || want[i] < black) {
+				want[i] = got[i]
+			}
 		}
 		var mean float64
 		for _, v := range want {
@@ -73,21 +86,45 @@ func matches(large, small *Raster, scale [2]float64) (bool, error) {
 	return math.Sqrt(difference/samples) <= noise+math.Sqrt(contrast/samples)/2, nil
 }
 
-// patches returns the corners of squares within an area: a grid of them, and one in each of the
-// largest pieces, since most of a slide is glass, which looks the same everywhere.
-func (r *Raster) patches(area image.Point, side int) (corners []image.Point) {
-	const grid, largest = 4, 8
-	var centres []image.Point
+// patches returns the corners of squares within an area: a grid of them, and those that show
+// most, since most of a slide is glass, which looks the same everywhere.
+func (r *Raster) patches(area image.Point, side int) (corners []image.Point, err error) {
+	const grid, most = 4, 8
+	type patch struct {
+		corner image.Point
+		detail int
+	}
+	var found []patch
+	for _, piece := range r.largestPieces(most) {
+		m, err := r.piece(piece)
+		if err != nil {
+			return nil, err
+		}
+		origin := image.Pt(piece%r.Across()*r.PieceWidth, piece/r.Across()*r.PieceHeight)
+		for y := 0; y < min(m.Height, area.Y-origin.Y); y += side {
+			for x := 0; x < min(m.Width, area.X-origin.X); x += side {
+				found = append(found, patch{origin.Add(image.Pt(x, y)), detail(m.Sub(x, y, min(side, m.Width-x), min(side, m.Height-y)))})
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b patch) int { return b.detail - a.detail })
+	for _, p := range found[:min(len(found), most)] {
+		corners = append(corners, image.Pt(min(p.corner.X, area.X-side), min(p.corner.Y, area.Y-side)))
+	}
 	for i := range grid * grid {
-		centres = append(centres, image.Pt((2*(i%grid)+1)*area.X/(2*grid), (2*(i/grid)+1)*area.Y/(2*grid)))
+		corners = append(corners, image.Pt((2*(i%grid)+1)*(area.X-side)/(2*grid), (2*(i/grid)+1)*(area.Y-side)/(2*grid)))
 	}
-	for _, piece := range r.largestPieces(largest) {
-		centres = append(centres, image.Pt((2*(piece%r.Across())+1)*r.PieceWidth/2, (2*(piece/r.Across())+1)*r.PieceHeight/2))
+	return corners, nil
+}
+
+// detail sums the differences in green from one cell to the next.
+func detail(m planar.Image) (sum int) {
+	for y := range m.Height {
+		for x, row := cellSide, m.Row(1, y); x < len(row); x += cellSide {
+			sum += int(max(row[x], row[x-cellSide]) - min(row[x], row[x-cellSide]))
+		}
 	}
-	for _, c := range centres {
-		corners = append(corners, image.Pt(min(max(c.X-side/2, 0), area.X-side), min(max(c.Y-side/2, 0), area.Y-side)))
-	}
-	return corners
+	return sum
 }
 
 func (r *Raster) largestPieces(count int) (pieces []int) {
@@ -99,6 +136,19 @@ func (r *Raster) largestPieces(count int) (pieces []int) {
 		}
 	}
 	return pieces
+}
+
+// hasBlank reports whether a piece without data lies under a square. Its corner and side are in
+// the pixels of an image that is smaller by scale.
+func (r *Raster) hasBlank(corner image.Point, side int, scale [2]float64) bool {
+	for row := int(float64(corner.Y)*scale[1]) / r.PieceHeight; row*r.PieceHeight < min(int(float64(corner.Y+side)*scale[1]), r.Height); row++ {
+		for column := int(float64(corner.X)*scale[0]) / r.PieceWidth; column*r.PieceWidth < min(int(float64(corner.X+side)*scale[0]), r.Width); column++ {
+			if r.Pieces[row*r.Across()+column].Length == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // means returns the luma of count × count cells from corner on. Both are in the pixels of an

@@ -83,8 +83,8 @@ func (p *pairs) set(name, value string) {
 	}
 }
 
-// readProperties sets what m's Properties say. Aperio has no pair for some of it, so warp writes its own.
-func readProperties(m *raster.Metadata) {
+// ReadProperties sets what m's Properties say. Aperio has no pair for some of it, so warp writes its own.
+func ReadProperties(m *raster.Metadata) {
 	p := parsePairs(m.Properties)
 	if mpp := parseNumber(p.text("MPP")); !math.IsNaN(mpp) {
 		m.SetSpacing(mpp, mpp)
@@ -105,7 +105,7 @@ func readProperties(m *raster.Metadata) {
 	}
 }
 
-// writeProperties is the reverse of readProperties.
+// writeProperties is the reverse of ReadProperties.
 func writeProperties(m *raster.Metadata) string {
 	p := parsePairs(m.Properties)
 	if x, y := m.Spacing[0], m.Spacing[1]; x > 0 && math.Abs(x-y) <= x/1000 {

@@ -69,8 +69,7 @@ func Clean(file *io.SectionReader) (*splice.File, error) {
 func (c *cleaner) choose() error {
 	above, _ := c.main.raster() // checkLevel does without
 	for _, d := range c.withRole(tissue) {
-		region := c.ome != nil && d.page != c.main.page && c.page(d.page).tiled() && c.ome.image(d.page).Pixels.Data != nil
-		if d.size() != c.main.size() && !region {
+		if d.size() != c.main.size() && !c.isRegion(d) {
 			var err error
 			if above, err = c.checkLevel(d, above); err != nil {
 				return fmt.Errorf("%w, so it might be a label", c.fault(d, err))
@@ -80,6 +79,18 @@ func (c *cleaner) choose() error {
 	}
 	slices.SortFunc(c.kept, func(a, b directory) int { return a.index - b.index })
 	return nil
+}
+
+// isRegion reports whether d belongs to another OME image that was scanned as finely as the main
+// one, which a label or a macro image never is.
+func (c *cleaner) isRegion(d directory) bool {
+	if c.ome == nil || d.page == c.main.page {
+		return false
+	}
+	var main, other raster.Metadata
+	c.ome.describe(&main, c.ome.image(c.main.page))
+	c.ome.describe(&other, c.ome.image(d.page))
+	return other.Spacing[0] > 0 && other.Spacing[0] <= 2*main.Spacing[0]
 }
 
 // page returns a directory of the main chain.

@@ -25,8 +25,9 @@ const (
 )
 
 var (
-	// extraName finds the role in an Aperio, Philips or QPTIFF description, or in an OME image's name.
-	extraName = regexp.MustCompile(`(?im)(?:^|<ImageType>)(label|macro|overview)\b`)
+	// extraName finds the role in an Aperio, Philips or QPTIFF description.
+	extraName    = regexp.MustCompile(`(?im)(?:^|<ImageType>)(label|macro|overview)\b`)
+	omeExtraName = regexp.MustCompile(`(?i)\b(label|macro|overview)\b`)
 	// imageJStack matches what ImageJ writes for a stack that may have no directory but its first.
 	imageJStack = regexp.MustCompile(`(?s)^ImageJ=.*\nimages=([2-9]|[1-9][0-9])`)
 )
@@ -93,13 +94,13 @@ func parseXML(text []byte, into any) error {
 }
 
 func (c *contents) role(d directory) string {
-	text := d.text(description)
-	if c.ome != nil {
-		text = []byte(c.ome.image(d.page).Name)
-	} else if d.index == 0 && (c.philips != nil || len(c.all) == 1) {
+	text, pattern := d.text(description), extraName
+	if c.ome != nil && len(c.ome.Images) > 1 {
+		text, pattern = []byte(c.ome.image(d.page).Name), omeExtraName
+	} else if c.ome != nil && d.page == 0 || d.index == 0 && (c.philips != nil || len(c.all) == 1) {
 		return tissue
 	}
-	if match := extraName.FindSubmatch(text); match != nil {
+	if match := pattern.FindSubmatch(text); match != nil {
 		return strings.Replace(strings.ToLower(string(match[1])), "macro", overview, 1)
 	}
 	if c.aperio != nil && !d.tiled() {

@@ -77,7 +77,7 @@ func (c *contents) describe(m *raster.Metadata) {
 	}
 	if start := bytes.IndexByte(c.aperio, '|'); start >= 0 {
 		m.Properties = c.aperio[start:]
-		readProperties(m)
+		ReadProperties(m)
 	}
 	if c.ome != nil {
 		c.ome.describe(m, c.ome.image(d.page))

@@ -107,7 +107,7 @@ func (s *sender) handle(m protocol.Message) error {
 func (s *sender) start(accept *protocol.Accept) error {
 	session := s.session
 	dryRun := session.Counts.DryRun.Load() || accept.DryRun
-	if session.Counts.DryRun.Store(dryRun); dryRun && s.job.Slides != nil {
+	if session.Counts.DryRun.Store(dryRun); dryRun && s.job.Options.Slide != nil {
 		return errDryRunSlides
 	}
 	job := *s.job
