@@ -261,6 +261,35 @@ func TestSyncThroughRealSSH(t *testing.T) {
 	testtree.Same(t, source, back)
 }
 
+func TestSyncLeavesSSHOnlyForMuchData(t *testing.T) {
+	for name, c := range map[string]struct {
+		block func(login)
+		path  string
+	}{
+		"open": {func(login) {}, "^direct"},
+		"far takes only ssh": {func(l login) {
+			l.far.filter("input", "tcp dport 22 accept", "ct state new meta l4proto { tcp, udp } drop")
+		}, "^direct"},
+		"only port 22": {onlyPort22, throughSSH},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l := newLANLogin(t)
+			c.block(l)
+			for size, path := range map[int]string{1000: throughSSH, 4 * mebibyte: c.path} {
+				source := filepath.Dir(testtree.Write(t, tempDir(t), "src/file", testtree.Random(size, 1)))
+				for _, hosts := range [][2]string{{"", "box:"}, {"box:", ""}} {
+					goesBy(t, path, func() event {
+						destination := tempDir(t) + "/dst"
+						defer testtree.Same(t, source, destination)
+						return l.start("sync", hosts[0]+source, hosts[1]+destination).succeeds()
+					})
+				}
+			}
+		})
+	}
+}
+
 func TestDryRunOfSendAndReceive(t *testing.T) {
 	m := newMirror(t, "", "new", "same", "differs")
 	testtree.Write(t, m.src, "large", testtree.Random(3*mebibyte, 1))

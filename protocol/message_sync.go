@@ -258,3 +258,11 @@ func (m *Deleted) fields(w *wire) {
 		w.text("reason", &d.Reason, MaxTextSize)
 	})
 }
+
+// Direct concerns a link that has begun inside ssh's pipe. It asks the near end to search for a direct
+// path. With Moved it is instead an end's last message in the pipe: the next comes on that path.
+type Direct struct {
+	Moved bool
+}
+
+func (m *Direct) fields(w *wire) { w.flag(&m.Moved) }

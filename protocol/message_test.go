@@ -69,6 +69,7 @@ var messageExamples = []struct {
 	{&Resend{Entry: 7, Chunk: 2}, "\x07\x02"},
 	{&Estimate{Files: 2, Bytes: 300, Exact: true}, "\x02\xac\x02\x01"},
 	{&Uncoded{Path: "a", Size: 2, Reason: "b"}, "\x01a\x02\x01b"},
+	{&Direct{Moved: true}, "\x01"},
 }
 
 func framed(kind int, body string) []byte {

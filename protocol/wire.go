@@ -58,6 +58,7 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[Resend](),
 	reflect.TypeFor[Estimate](),
 	reflect.TypeFor[Uncoded](),
+	reflect.TypeFor[Direct](),
 }
 
 // AppendMessage appends m, with its header, to dst.

@@ -44,9 +44,9 @@ func Sync(ctx context.Context, source, destination string, options SyncOptions) 
 	switch {
 	case from.remote:
 		s.Source = s.Source[:1]
-		return explainOldFarEnd(s.receive(ctx, to.path, meet.BySSH([]string{source}, protocol.Sender, s.forFarEnd())))
+		return explainOldFarEnd(s.receive(ctx, to.path, meet.InSSH(source, protocol.Sender, s.forFarEnd())))
 	case to.remote:
-		return explainOldFarEnd(s.send(ctx, from.path, topName(to.path), meet.BySSH([]string{destination}, protocol.Receiver, s.forFarEnd())))
+		return explainOldFarEnd(s.send(ctx, from.path, topName(to.path), meet.InSSH(destination, protocol.Receiver, s.forFarEnd())))
 	}
 	return s.copy(ctx, from.path, to.path)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -20,7 +21,11 @@ const (
 )
 
 // A Pipe carries streams from the near end to the far end.
-type Pipe struct{ session *yamux.Session }
+type Pipe struct {
+	session *yamux.Session
+	// RTT returns the pipe's round trip, which it begins to measure as it opens. It is 0 if the pipe has broken.
+	RTT func() time.Duration
+}
 
 type duplex struct {
 	io.ReadCloser
@@ -46,7 +51,15 @@ func newPipe(in io.Reader, out io.WriteCloser, near bool) (*Pipe, error) {
 		side = yamux.Client
 	}
 	session, err := side(duplex{reader, out}, config)
-	return &Pipe{session}, err
+	if err != nil {
+		return nil, err
+	}
+	p := &Pipe{session, sync.OnceValue(func() time.Duration {
+		rtt, _ := session.Ping()
+		return rtt
+	})}
+	go p.RTT()
+	return p, nil
 }
 
 // Greet returns the far end's side of the pipe.

@@ -75,7 +75,9 @@ func (c *Client) attempt(ctx context.Context) (l *Link, err error) {
 	brief, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	if err := handshake(brief, conn, func() error {
-		if _, err = conn.Write([]byte(pairPreamble)); err == nil {
+		if c.PipeRTT != nil {
+			l, err = c.pairInPipe(conn, route)
+		} else if _, err = conn.Write([]byte(pairPreamble)); err == nil {
 			l, err = c.pair(conn, true)
 		}
 		return err

@@ -17,6 +17,8 @@ const (
 	pairPreamble     = "warpP"
 	joinPreamble     = "warpL"
 	shortcutPreamble = "warpS"
+	pipePreamble     = "warpQ"
+	searchPreamble   = "warpD"
 )
 
 const (
@@ -41,6 +43,8 @@ type Config struct {
 	Timeout time.Duration
 	// Shortcuts is set, at both ends, where they meet through ssh or a relay.
 	Shortcuts *Shortcuts
+	// PipeRTT is set where the ends may pair in ssh's pipe by themselves. A Client then does.
+	PipeRTT func() time.Duration
 }
 
 // handshake runs exchange on conn, and closes conn if that fails or outlasts ctx.
@@ -66,12 +70,12 @@ func (c *Config) pair(conn net.Conn, initiator bool) (*Link, error) {
 	if initiator {
 		exchange = pairing.Initiate
 	}
-	hello := protocol.Hello{Version: protocol.Version, Features: protocol.KnownFeatures, Role: c.Role, Transports: c.Transports, Lanes: c.Lanes}
 	timed := &timedConn{Conn: control}
-	secret, peerHello, err := exchange(timed, c.Code, binding, protocol.AppendMessage(nil, &hello))
+	secret, peerHello, err := exchange(timed, c.Code, binding, c.hello())
 	var peer *protocol.Hello
 	if err == nil {
-		peer, err = c.match(peerHello, transportOf(conn))
+		m, _ := protocol.ReadMessage(bytes.NewReader(peerHello)) // match refuses what is no Hello
+		peer, err = c.match(m, transportOf(conn))
 	}
 	if !initiator && (errors.Is(err, pairing.ErrWrongCode) || errors.Is(err, errMismatch)) {
 		// Closing first could discard the answer from which the peer learns the cause.
@@ -81,19 +85,8 @@ func (c *Config) pair(conn net.Conn, initiator bool) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{
-		SendKey:      secret.FrameKey(initiator),
-		ReceiveKey:   secret.FrameKey(!initiator),
-		Peer:         *peer,
-		Transports:   c.Transports & peer.Transports,
-		RTT:          timed.shortestTrip,
-		initiator:    initiator,
-		secret:       secret,
-		control:      control,
-		silenceLimit: SilenceLimit(c.Timeout),
-	}
-	l.ctx, l.cancel = context.WithCancelCause(context.Background())
-	l.lanes.init()
+	l := c.newLink(control, secret, peer, initiator)
+	l.RTT = timed.shortestTrip
 	if c.Shortcuts == nil {
 		l.peerHost = hostOf(conn)
 	}
@@ -103,8 +96,28 @@ func (c *Config) pair(conn net.Conn, initiator bool) (*Link, error) {
 	return l, nil
 }
 
-func (c *Config) match(peerHello []byte, used protocol.Transport) (*protocol.Hello, error) {
-	m, _ := protocol.ReadMessage(bytes.NewReader(peerHello))
+func (c *Config) hello() []byte {
+	hello := protocol.Hello{Version: protocol.Version, Features: protocol.KnownFeatures, Role: c.Role, Transports: c.Transports, Lanes: c.Lanes}
+	return protocol.AppendMessage(nil, &hello)
+}
+
+func (c *Config) newLink(control net.Conn, secret pairing.Secret, peer *protocol.Hello, initiator bool) *Link {
+	l := &Link{
+		SendKey:      secret.FrameKey(initiator),
+		ReceiveKey:   secret.FrameKey(!initiator),
+		Peer:         *peer,
+		Transports:   c.Transports & peer.Transports,
+		initiator:    initiator,
+		secret:       secret,
+		control:      control,
+		silenceLimit: SilenceLimit(c.Timeout),
+	}
+	l.ctx, l.cancel = context.WithCancelCause(context.Background())
+	l.lanes.init()
+	return l
+}
+
+func (c *Config) match(m protocol.Message, used protocol.Transport) (*protocol.Hello, error) {
 	peer, ok := m.(*protocol.Hello)
 	if !ok || peer.Version == 0 {
 		return nil, fmt.Errorf("%w: the peer speaks no version of the protocol that this warp does", errMismatch)

@@ -40,7 +40,7 @@ func TestTheFastestInterfaceWinsWhicheverConnectsFirst(t *testing.T) {
 			defer control.Close()
 			go func() { _, _ = io.Copy(io.Discard, peer) }()
 			s := &search{
-				Shortcuts: &Shortcuts{}, ctx: t.Context(), link: &Link{control: control}, transports: protocol.TCP,
+				Shortcuts: &Shortcuts{}, ctx: t.Context(), channel: control, link: &Link{}, transports: protocol.TCP,
 				found: make(chan *shortcut), rank: ranking([]netip.Addr{c.named}, mockSpeed),
 			}
 			s.topRank = max(s.rank(c.named), s.rank(c.want))

@@ -91,21 +91,21 @@ func (l *Link) WantLanes(transport protocol.Transport, count int) {
 
 func (l *Link) dialLanes(transport protocol.Transport, count int) {
 	s := &l.lanes
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.route == nil || transport&l.Transports == 0 {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for ; s.dialing[transport] < count; s.dialing[transport]++ {
-		go l.keepLane(transport)
+		go l.keepLane(s.route, transport)
 	}
 }
 
 // keepLane dials a lane, and another whenever that closes.
-func (l *Link) keepLane(transport protocol.Transport) {
+func (l *Link) keepLane(route Route, transport protocol.Transport) {
 	for range wait.Attempts(l.ctx, retryPause, retryPause) {
 		for range wait.Attempts(l.ctx, retryPause, maxRetryPause) {
-			if conn, err := l.join(l.lanes.route, transport); err == nil {
+			if conn, err := l.join(route, transport); err == nil {
 				<-l.addLane(conn).closed
 				break
 			}

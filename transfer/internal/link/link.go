@@ -70,7 +70,9 @@ type Link struct {
 	ctx     context.Context // ends with the link
 	cancel  context.CancelCauseFunc
 	lanes   laneSet
-	sockets []io.Closer // opened in search of a shortcut
+	late    *lateSearch // nil unless the link has begun in ssh's pipe without a search
+	// incoming is control, until the peer has moved to what late has found.
+	incoming net.Conn
 
 	waitingSince atomic.Pointer[time.Time] // set while a read waits for the peer
 	lastHeard    atomic.Pointer[time.Time]
@@ -80,9 +82,14 @@ type Link struct {
 	mu      sync.Mutex
 	unsent  []byte
 	pending chan struct{} // holds a token while unsent is not empty; never closed
+
+	lastInPipe []byte      // messages for control, after which the rest go to what late has found
+	sockets    []io.Closer // opened in search of a shortcut
+	released   bool
 }
 
 func (l *Link) start() {
+	l.incoming = l.control
 	l.reader = bufio.NewReaderSize(watchedReader{l}, 64<<10)
 	l.pending = make(chan struct{}, 1)
 	l.lastHeard.Store(new(time.Now()))
@@ -112,8 +119,8 @@ func (l *Link) Send(m protocol.Message) {
 }
 
 func (l *Link) write() {
-	var batch []byte
-	for {
+	var batch, lastInPipe []byte
+	for conn := l.control; ; {
 		select {
 		case <-l.ctx.Done():
 			return
@@ -121,8 +128,15 @@ func (l *Link) write() {
 		}
 		l.mu.Lock()
 		batch, l.unsent = l.unsent, batch[:0]
+		lastInPipe, l.lastInPipe = l.lastInPipe, nil
 		l.mu.Unlock()
-		if _, err := l.control.Write(batch); err != nil {
+		if lastInPipe != nil {
+			if _, err := conn.Write(lastInPipe); err != nil {
+				return
+			}
+			conn = l.movedTo().Conn
+		}
+		if _, err := conn.Write(batch); err != nil {
 			return // Receive reports it, after whatever the peer said last
 		}
 	}
@@ -149,6 +163,10 @@ func (l *Link) Receive() (protocol.Message, error) {
 		case *protocol.Heartbeat:
 		case *protocol.Lanes:
 			l.dialLanes(m.Transport, m.Count)
+		case *protocol.Direct:
+			if err := l.direct(m); err != nil {
+				l.cancel(fmt.Errorf("%w: %w", protocol.ErrMalformed, err))
+			}
 		case *protocol.Fail:
 			l.Close()
 			return nil, PeerError(*m)
@@ -164,7 +182,7 @@ func (r watchedReader) Read(p []byte) (int, error) {
 	now := time.Now()
 	r.waitingSince.Store(&now)
 	defer r.waitingSince.Store(nil)
-	n, err := r.control.Read(p)
+	n, err := r.incoming.Read(p)
 	if n > 0 {
 		r.lastHeard.Store(new(time.Now()))
 	}
@@ -216,7 +234,22 @@ func (l *Link) watch() {
 func (l *Link) release() {
 	l.lanes.closeAll()
 	l.control.Close()
-	for _, socket := range l.sockets {
+	l.mu.Lock()
+	sockets := l.sockets
+	l.sockets, l.released = nil, true
+	l.mu.Unlock()
+	for _, socket := range sockets {
+		socket.Close()
+	}
+}
+
+// closeAtEnd has a socket closed with the link, which may have ended already.
+func (l *Link) closeAtEnd(socket io.Closer) {
+	l.mu.Lock()
+	released := l.released
+	l.sockets = append(l.sockets, socket)
+	l.mu.Unlock()
+	if released {
 		socket.Close()
 	}
 }
@@ -236,4 +269,7 @@ func (l *Link) CloseWith(last protocol.Message) {
 func (l *Link) Close() {
 	l.cancel(ErrLost)
 	l.control.Close() // here too, so that the peer hears of it before the program exits
+	if best := l.movedTo(); best != nil {
+		best.Close()
+	}
 }

@@ -37,7 +37,7 @@ func (s *search) openHole(server *Server) []netip.AddrPort {
 		return nil
 	}
 	s.hole = &hole{transport, s.UDP}
-	s.link.sockets = append(s.link.sockets, s.hole)
+	s.link.closeAtEnd(s.hole)
 	go server.acceptQUIC(listener, s.UDP)
 	return outside
 }

@@ -34,6 +34,7 @@ type search struct {
 	*Shortcuts
 	ctx        context.Context // ends with the search
 	link       *Link
+	channel    net.Conn           // to the peer's search
 	transports protocol.Transport // those that both ends allow
 	hole       *hole              // nil unless a relay can tell outside addresses
 	found      chan *shortcut     // never closed
@@ -107,7 +108,7 @@ func (s *search) listen() (ours candidates) {
 	}
 	server := NewServer(Config{Transports: s.transports})
 	server.search, server.current = s, s.link
-	s.link.sockets = append(s.link.sockets, server)
+	s.link.closeAtEnd(server)
 	var outside []netip.Addr
 	if s.Outside != nil && s.transports&protocol.QUIC != 0 {
 		ours.holes = s.openHole(server)
@@ -117,7 +118,7 @@ func (s *search) listen() (ours candidates) {
 	}
 	for _, number := range []uint16{hostport.DefaultPort, 0} {
 		if port, err := server.listen("", number, s.UDP); err == nil {
-			s.link.sockets = append(s.link.sockets, port)
+			s.link.closeAtEnd(port)
 			// A cloud host, or one with a forwarded port, does not carry the address at which it is reached.
 			ours.ports = append(atPort(outside, port.Bound().Port()), slices.DeleteFunc(port.Addresses(), func(a netip.AddrPort) bool {
 				return s.Interface != "" && interfaceWith(a.Addr()) != s.Interface
@@ -132,11 +133,11 @@ func (s *search) listen() (ours candidates) {
 func (s *search) swap(ours []byte) ([]byte, error) {
 	written := make(chan error, 1)
 	go func() {
-		_, err := s.link.control.Write(ours)
+		_, err := s.channel.Write(ours)
 		written <- err
 	}()
 	theirs := make([]byte, len(ours))
-	if _, err := io.ReadFull(s.link.control, theirs); err != nil {
+	if _, err := io.ReadFull(s.channel, theirs); err != nil {
 		return nil, err
 	}
 	return theirs, <-written

@@ -134,6 +134,11 @@ func (s *Server) greet(conn net.Conn, path string) (proceed func(), err error) {
 	case string(preamble) == pairPreamble && s.search == nil:
 		l, err := s.config.pair(conn, false)
 		return func() { s.adopt(l, path) }, err
+	case string(preamble) == pipePreamble && s.config.PipeRTT != nil:
+		l, err := s.config.pairInPipe(conn, nil)
+		return func() { s.adopt(l, path) }, err
+	case string(preamble) == searchPreamble && s.config.PipeRTT != nil && l != nil && l.late != nil:
+		return func() { l.searchLate(conn) }, nil
 	case string(preamble) != joinPreamble:
 		return nil, errors.New("not a warp connection")
 	case s.config.Peers > 1:

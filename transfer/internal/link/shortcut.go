@@ -43,17 +43,31 @@ type Shortcuts struct {
 // goDirect moves a new link to a direct path, if it came through ssh or a relay
 // and one opens. If it fails, the link is closed.
 func (c *Config) goDirect(ctx context.Context, l *Link) error {
-	if c.Shortcuts == nil {
+	if c.Shortcuts == nil || l.late != nil {
 		return nil
 	}
+	best, err := c.findShortcut(ctx, l, l.control)
+	if best != nil {
+		l.control.Close()
+		l.peerHost = hostOf(best.Conn)
+		l.control, l.Transports, l.RTT, l.Path, l.lanes.route = best.Conn, best.transports, best.rtt, best.path, best.route
+	}
+	if err != nil {
+		l.Close()
+		l.release()
+	}
+	return err
+}
+
+// findShortcut searches along with the peer, which is at the other end of channel. It may return both a shortcut and an error.
+func (c *Config) findShortcut(ctx context.Context, l *Link, channel net.Conn) (best *shortcut, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*handshakeTimeout)
 	defer cancel()
 	s := &search{
-		Shortcuts: c.Shortcuts, ctx: ctx, link: l,
+		Shortcuts: c.Shortcuts, ctx: ctx, link: l, channel: channel,
 		transports: c.Transports & l.Peer.Transports, found: make(chan *shortcut),
 	}
-	var best *shortcut
-	err := handshake(ctx, l.control, func() (err error) {
+	err = handshake(ctx, channel, func() (err error) {
 		if err := s.begin(); err != nil {
 			return err
 		}
@@ -64,20 +78,13 @@ func (c *Config) goDirect(ctx context.Context, l *Link) error {
 		}
 		return err
 	})
-	if best != nil {
-		l.control.Close()
-		l.peerHost = hostOf(best.Conn)
-		l.control, l.Transports, l.RTT, l.Path, l.lanes.route = best.Conn, best.transports, best.rtt, best.path, best.route
-	}
 	if err != nil {
-		l.Close()
-		l.release()
-		return fmt.Errorf("looking for a direct path: %w", err)
+		return best, fmt.Errorf("looking for a direct path: %w", err)
 	}
 	if best == nil && s.Interface != "" {
 		c.Notify(fmt.Sprintf("no direct path opens on %s; carrying on %s", s.Interface, l.Path))
 	}
-	return nil
+	return best, nil
 }
 
 // patience is how long a better connection than found is waited for.
@@ -122,7 +129,7 @@ func (s *search) choose() (best *shortcut, err error) {
 			if best != nil {
 				choice = best.binding
 			}
-			_, err := s.link.control.Write(choice[:])
+			_, err := s.channel.Write(choice[:])
 			return best, err
 		case <-s.ctx.Done():
 			return best, s.ctx.Err()
@@ -133,7 +140,7 @@ func (s *search) choose() (best *shortcut, err error) {
 // follow is the other end's part: it waits for the shortcut that the initiator names.
 func (s *search) follow() (*shortcut, error) {
 	var choice binding
-	if _, err := io.ReadFull(s.link.control, choice[:]); err != nil || choice == (binding{}) {
+	if _, err := io.ReadFull(s.channel, choice[:]); err != nil || choice == (binding{}) {
 		return nil, err
 	}
 	for {

@@ -90,6 +90,7 @@ func (n *NearEnd) Meet(e *session.Endpoint) (link.Meeting, session.Ready, error)
 		return nil, session.Ready{}, err
 	}
 	config.Shortcuts = &link.Shortcuts{UDP: e.UDP, PeerHosts: sshClient, Disabled: e.Options.SSHOnly}
+	config.PipeRTT = n.pipe.RTT
 	server := link.NewServer(config)
 	go func() {
 		for {

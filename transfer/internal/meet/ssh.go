@@ -37,6 +37,18 @@ func BySSH(places []string, role protocol.Role, far any) session.Meet {
 	}
 }
 
+// InSSH is BySSH for a far end that can pair in ssh's pipe, as any that syncs can. The link stays
+// there until its sender asks for a direct path.
+func InSSH(place string, role protocol.Role, far any) session.Meet {
+	return func(e *session.Endpoint) (link.Meeting, session.Ready, error) {
+		f, err := newFarEnd(e, []string{place}, role, far)
+		if err == nil {
+			f.PipeRTT = func() time.Duration { return f.process.RTT() }
+		}
+		return f, session.Ready{}, failure.Usage(err)
+	}
+}
+
 // CheckNames keeps a far end that sends from places from putting files of its own choice in the destination.
 func CheckNames(names, places []string) error {
 	_, paths, err := parsePlaces(places)

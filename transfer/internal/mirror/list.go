@@ -118,6 +118,9 @@ func (l *Lister) group(f *found) uint64 {
 	return l.groups[s.ID]
 }
 
+// WantedBytes returns the size of the files that are wanted so far.
+func (l *Lister) WantedBytes() int64 { return l.wanted.Bytes }
+
 // Compared takes the receiver's next answer. After the last, it returns what is to be offered.
 func (l *Lister) Compared(m *protocol.Compared) (*Wanted, error) {
 	var batch *listing

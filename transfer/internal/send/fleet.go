@@ -22,7 +22,8 @@ func (j *Job) RunInFleet(s *session.Session, group *forward.Group, join *protoco
 // newOutbox gives a session in a fleet its part of the sender's buffers and rate.
 func (j *Job) newOutbox(s *session.Session, window int) *lanes.Outbox {
 	if j.group == nil {
-		return lanes.NewOutbox(window, s.Link.RTT, j.Options.Limit, s.Engine.Release, &s.Report.Wire)
+		_, rtt := s.Link.Way()
+		return lanes.NewOutbox(window, rtt, j.Options.Limit, s.Engine.Release, &s.Report.Wire)
 	}
 	outbox := lanes.NewOutbox(j.group.Window(window), s.Link.RTT, 0, s.Engine.Release, &s.Report.Wire)
 	if outbox.SetLimiter(j.group.Limiter); j.member != nil {

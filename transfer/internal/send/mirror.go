@@ -43,11 +43,18 @@ func NewSyncJob(path, name string, options *session.SyncOptions, selection *filt
 	return &Job{Options: &options.SendOptions, Tree: part.Tree(), Codec: codec, Base: base, whole: part}, nil
 }
 
+// A sync leaves ssh's pipe once it has this much to do. For less, finding a direct path takes longer than it saves.
+const (
+	directBytes    = 2 << 20
+	directListings = 16
+)
+
 // A lister has the receiver of a sync compare the source with its own tree, before anything is offered.
 type lister struct {
 	*mirror.Lister
 	session *session.Session
 	whole   *source.Part
+	answers int
 	wanted  *mirror.Wanted // nil until every listing has its answer
 }
 
@@ -73,7 +80,11 @@ func (l *lister) reportUnmatched() {
 // compared narrows the job to what the receiver wants, once that is known.
 func (s *sender) compared(m *protocol.Compared) (err error) {
 	l := s.lister
-	if l.wanted, err = l.Compared(m); l.wanted == nil {
+	l.wanted, err = l.Compared(m)
+	if l.answers++; l.answers >= directListings || l.WantedBytes() >= directBytes {
+		s.session.Link.GoDirect()
+	}
+	if l.wanted == nil {
 		return err
 	}
 	s.session.Counts.Checks.Add(-1)
@@ -110,6 +121,7 @@ func (s *sender) handleSync(m protocol.Message) (handled bool, err error) {
 		if !s.lister.wanted.Any() {
 			return true, failure.Violation("%T out of turn", m)
 		}
+		s.session.Link.AwaitDirect(s.session.Ctx)
 	}
 	return false, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/lanes"
+	"github.com/warp/warp/transfer/internal/link"
 )
 
 const progressPeriod = 100 * time.Millisecond
@@ -41,7 +42,7 @@ type Counts struct {
 	DryRun                atomic.Bool
 	Bottleneck            string // set as the session ends
 
-	path string
+	link *link.Link // nil before the first session
 }
 
 // emit calls an event's callback, if it has one.
@@ -75,10 +76,10 @@ func (r *Reporter) waiting() {
 	r.accepted = false
 }
 
-func (r *Reporter) paired(path string) *Counts {
+func (r *Reporter) paired(l *link.Link) *Counts {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.counts = &Counts{path: path}
+	r.counts = &Counts{link: l}
 	if r.options.Paired != nil {
 		r.options.Paired()
 	}
@@ -147,9 +148,12 @@ func (r *Reporter) summary() Summary {
 	s := Summary{
 		Files: c.Files.Load(), LeftOut: c.Skipped.Load(), Bytes: c.Bytes.Load(), ReusedBytes: c.Reused.Load(),
 		WireBytes: r.Wire.Total(), GPUBytes: r.GPU.Load(), MovedBytes: r.Moved.Load(), DeltaBytes: r.Delta.Load(),
-		Path: c.path, Bottleneck: c.Bottleneck,
-		Added: c.Changes[protocol.Added].Load(), Updated: c.Changes[protocol.Updated].Load(), Renamed: c.Changes[protocol.Renamed].Load(),
+		Bottleneck: c.Bottleneck,
+		Added:      c.Changes[protocol.Added].Load(), Updated: c.Changes[protocol.Updated].Load(), Renamed: c.Changes[protocol.Renamed].Load(),
 		Unchanged: c.Changes[protocol.NoChange].Load(), Deleted: c.Deleted.Load(), DryRun: c.DryRun.Load(),
+	}
+	if c.link != nil {
+		s.Path, _ = c.link.Way()
 	}
 	if transports := r.Wire.String(); transports != "" {
 		s.Path += " over " + transports

@@ -38,7 +38,7 @@ type Session struct {
 }
 
 func newSession(ctx context.Context, e *Endpoint, l *link.Link) *Session {
-	s := &Session{Link: l, Engine: e.Engine, Report: e.Report, Counts: e.Report.paired(l.Path), Start: time.Now(), endpoint: e, caller: ctx}
+	s := &Session{Link: l, Engine: e.Engine, Report: e.Report, Counts: e.Report.paired(l), Start: time.Now(), endpoint: e, caller: ctx}
 	s.Counts.DryRun.Store(e.Options.DryRun)
 	s.Ctx, s.cancel = context.WithCancelCause(ctx)
 	return s
