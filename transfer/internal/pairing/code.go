@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -21,6 +22,10 @@ const (
 	maxCodeLength = 256
 	secretWords   = 5 // 8 bits each
 	maxGuesses    = 3
+	// Where many peers come at once, an exchange that began late could run into the
+	// handshake's timeout, and so use up a guess. Refusing it costs only another try.
+	guessWindow = 3 * time.Second
+	turnPause   = 5 * time.Millisecond
 )
 
 var (
@@ -112,13 +117,19 @@ func (c *Code) Number() string {
 }
 
 // guess runs an exchange, which counts against the code unless it succeeds.
-func (c *Code) guess(exchange func() error) error {
+// It waits for its turn, but begins no later than guessWindow after start.
+func (c *Code) guess(start time.Time, exchange func() error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for c.failed < maxGuesses && c.failed+c.pending >= maxGuesses && time.Since(start) < guessWindow {
+		c.mu.Unlock()
+		time.Sleep(turnPause)
+		c.mu.Lock()
+	}
 	if c.failed >= maxGuesses {
 		return ErrCodeSpent
 	}
-	if c.failed+c.pending >= maxGuesses {
+	if c.failed+c.pending >= maxGuesses || time.Since(start) >= guessWindow {
 		return errGuessesPending
 	}
 	c.pending++

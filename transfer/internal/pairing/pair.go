@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/zeebo/blake3"
 
@@ -59,7 +60,7 @@ func Initiate(conn io.ReadWriter, code *Code, binding, hello []byte) (secret Sec
 		return Secret{}, nil, err
 	}
 	secret = sessionKey(binding, point, ours, theirs)
-	return secret, theirs.data, code.guess(func() error {
+	return secret, theirs.data, code.guess(time.Now(), func() error {
 		confirmation, expected := secret.confirmations()
 		if _, err := conn.Write(confirmation[:]); err != nil {
 			return err
@@ -82,6 +83,7 @@ func cleansCodes(hello []byte) bool {
 
 // Respond is the other half of Initiate.
 func Respond(conn io.ReadWriter, code *Code, binding, hello []byte) (secret Secret, peerHello []byte, err error) {
+	start := time.Now()
 	theirs, err := readContribution(conn)
 	if err != nil {
 		return Secret{}, nil, err
@@ -93,7 +95,7 @@ func Respond(conn io.ReadWriter, code *Code, binding, hello []byte) (secret Secr
 	}
 	ours := contribution{multiply(scalar, generator(code.password(cleansCodes(theirs.data)), []byte(channelName), binding)), hello}
 	secret = sessionKey(binding, point, theirs, ours)
-	return secret, theirs.data, code.guess(func() error {
+	return secret, theirs.data, code.guess(start, func() error {
 		if err := ours.write(conn); err != nil {
 			return err
 		}
