@@ -61,21 +61,27 @@ func TestAFleetOutlastsReceiversThatDie(t *testing.T) {
 	hosts[6].filter("output", "ip daddr != 10.0.0.1 reject")
 	sender := launch(t, hosts[0].inside(command("send", source, "--receivers", fmt.Sprint(receivers), "--limit", "4M")))
 	sender.await("ready", nil)
+	receive := func(i int) *process { return hosts[i+1].receiveInto(fmt.Sprint(out, "/", i)) }
 	var running []*process
-	for i, h := range hosts[1:] {
-		running = append(running, h.receiveInto(fmt.Sprint(out, "/", i)))
+	for i := range receivers - 1 {
+		running = append(running, receive(i))
 	}
-	// Whether or not a kill comes in time, everyone ends with the tree.
+	// The sender waits for the last receiver, so it is there for a restart wherever the kill has come.
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 3 {
 		point := 1 + random.Int64N(mebibytes*mebibyte/2)
-		running[i].await("progress", func(e event) bool { return e.Bytes >= point || len(running[i].all("file")) > 41 })
-		if running[i].kill(); len(running[i].all("done")) == 0 {
-			running[i] = hosts[i+1].receiveInto(fmt.Sprint(out, "/", i))
-		}
+		running[i].await("ready", func(event) bool {
+			reached := slices.ContainsFunc(running[i].all("progress"), func(e event) bool { return e.Bytes >= point })
+			return reached || len(running[i].all("done")) > 0
+		})
+		running[i].kill()
+		running[i] = receive(i)
 	}
-	for i, p := range running {
-		p.await("done", nil)
+	for _, p := range running {
+		p.succeeds()
+	}
+	receive(receivers - 1).succeeds()
+	for i := range receivers {
 		testtree.Same(t, source, fmt.Sprint(out, "/", i, "/model"))
 	}
 	done := peerFields(t, sender.succeeds())

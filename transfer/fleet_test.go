@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -95,6 +96,21 @@ func TestReceiversWithDifferentPartsGetWhatTheyLack(t *testing.T) {
 	if summary, err := f.sent(); err != nil || summary.Files != 4*31 || summary.Receivers != 4 {
 		t.Errorf("%+v, %v", summary, err)
 	}
+}
+
+func TestALateReceiverGetsWhatHasLeftTheCache(t *testing.T) {
+	if testing.Short() {
+		t.Skip("sends more than the cache holds")
+	}
+	source := largeAndSmall(t)
+	testtree.Write(t, source, "larger", bytes.Repeat(testtree.Random(mebibyte+1, 2), 200))
+	f := startFleet(t, source, 3)
+	first, second := f.receive(t.TempDir(), f.peer), f.receive(t.TempDir(), f.peer)
+	first()
+	second()
+	f.receive(t.TempDir(), f.peer)()
+	_, err := f.sent()
+	must(t, err)
 }
 
 func TestOneReceiverTwiceIsNotTwoReceivers(t *testing.T) {

@@ -165,8 +165,9 @@ func (d *door) occupy(s *seat) {
 		})
 		d.mu.Lock()
 		result := s.end(summary, err)
-		if again = len(s.arrivals) > 0; again && (d.ctx.Err() != nil || summary.Path == "") { // it cannot even begin
-			(<-s.arrivals).link.Close()
+		if again = len(s.arrivals) > 0; again && err != nil && (d.ctx.Err() != nil || summary.Path == "") { // it cannot even begin
+			l := (<-s.arrivals).link
+			d.tasks.Go(func() { l.CloseWith(&protocol.Fail{Reason: err.Error()}) })
 			again = false
 		}
 		s.running = again
