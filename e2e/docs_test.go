@@ -138,10 +138,11 @@ func TestManualsLinks(t *testing.T) {
 
 // TestManualsToolsAreRun covers the commands that stand in the text rather than in a block.
 func TestManualsToolsAreRun(t *testing.T) {
-	needsGPU := []string{"make bench", "gpu-bundle/gpu-check.sh"}
+	// These need a GPU, a quiet machine or a scheduler.
+	byHand := []string{"make bench", "gpu-bundle/gpu-check.sh", "scripts/fleet.sh", "scripts/slurm.sh"}
 	for path, text := range pages(t) {
 		for _, match := range tool.FindAllStringSubmatch(text, -1) {
-			if !stepOfCI(t, match[1]) && !slices.Contains(needsGPU, match[1]) {
+			if !stepOfCI(t, match[1]) && !slices.Contains(byHand, match[1]) {
 				t.Errorf("%s: nothing runs %q", path, match[1])
 			}
 		}
