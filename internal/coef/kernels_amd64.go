@@ -87,6 +87,7 @@ type vectorConstants struct { //nolint:unused // the assembly reads it
 	rotate, rows, rowSigns                            lanes
 	one, four, eight, low16, floatFour                lanes
 	maxMagnitude, maxScale, fractionLevels, acContext lanes
+	onlyLane                                          [8]lanes
 }
 
 var vectors = func() vectorConstants { //nolint:unused // the assembly reads it
@@ -95,5 +96,6 @@ var vectors = func() vectorConstants { //nolint:unused // the assembly reads it
 		lanes{1, 2, 3, 4, 5, 6, 7, 0}, lanes{0, 1, 2, 3, 4, 5, 6, 7}, lanes{1, -1, 1, -1, 1, -1, 1, -1},
 		all(1), all(4), all(8), all(0xffff), all(int32(math.Float32bits(4))),
 		all(maxMagnitude), all(maxScale), all(fractionLevels), all(acContexts),
+		[8]lanes{{0: -1}, {1: -1}, {2: -1}, {3: -1}, {4: -1}, {5: -1}, {6: -1}, {7: -1}},
 	}
 }()

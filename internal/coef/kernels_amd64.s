@@ -264,18 +264,17 @@ done:
 	CMOVQLS BX, X \
 	CMOVQLS DX, WORDS
 
-// The frame holds the open contexts at 0, the ordinary ones at 32,
-// the numbers at 64 and the tables' address at 96.
+// The frame holds the open contexts at 0, the ordinary ones at 32 and the tables' address at 64.
 //
 // func decodeAVX2(s *blockState, d *decoder)
-TEXT ·decodeAVX2(SB), NOSPLIT, $104-16
+TEXT ·decodeAVX2(SB), NOSPLIT, $72-16
 	MOVQ d+8(FP), CX
 	MOVQ decoder_state(CX), X
 	MOVQ decoder_other(CX), OTHER
 	MOVQ decoder_data(CX), WORDS
 	ADDQ decoder_at(CX), WORDS
 	MOVQ decoder_tables(CX), AX
-	MOVQ AX, 96(SP)
+	MOVQ AX, 64(SP)
 	MOVQ SP, CONTEXTS
 	START
 	MOVQ blockState_block(STATE), AX
@@ -285,8 +284,7 @@ TEXT ·decodeAVX2(SB), NOSPLIT, $104-16
 diagonal:
 	PREDICT
 	VMOVDQU CONTEXT, 32(SP)
-	VPXOR   Y13, Y13, Y13
-	VMOVDQU Y13, 64(SP)
+	VPXOR   Y12, Y12, Y12
 	MOVQ    shuffle_first(SHUFFLE), LANE
 	CMPQ    CONTEXTS, SP
 	JNE     symbol
@@ -295,7 +293,7 @@ diagonal:
 
 symbol:
 	IMUL3L  $decodeTable__size, (CONTEXTS)(LANE*4), CX
-	ADDQ    96(SP), CX
+	ADDQ    64(SP), CX
 	MOVL    X, DX
 	ANDL    $(1<<const_probabilityBits-1), DX // the slot
 	MOVL    DX, AX
@@ -317,7 +315,14 @@ search:
 	JAE     extraBits
 
 number:
-	MOVL    AX, 64(SP)(LANE*4)
+	// The numbers gather in Y12, since lanes stored one by one would be slow to load together.
+	VMOVD        AX, X13
+	VPBROADCASTD X13, Y13
+	IMUL3Q       $32, LANE, BX
+	LEAQ         VECTOR(vectorConstants_onlyLane), DX
+	VPAND        (DX)(BX*1), Y13, Y13
+	VPOR         Y13, Y12, Y12
+
 	MOVQ    X, DX
 	MOVQ    OTHER, X
 	MOVQ    DX, OTHER
@@ -330,9 +335,8 @@ nextLane:
 	JB   symbol
 
 	LEAQ         32(SP), CONTEXTS
-	VMOVDQU      64(SP), Y13
-	VPSRLD       $1, Y13, Y12
-	VPSLLD       $31, Y13, Y13
+	VPSLLD       $31, Y12, Y13
+	VPSRLD       $1, Y12, Y12
 	VPSRAD       $31, Y13, Y13
 	VPXOR        Y13, Y12, Y12
 	VPXOR        FLIP, Y12, Y11
