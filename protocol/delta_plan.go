@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/warp/warp/protocol/internal/planes"
@@ -100,10 +101,23 @@ func (p *deltaPlan) addExtent(f *Frame, e Extent) {
 		t = map[int]residual.Type{2: residual.BFloat16, 4: residual.Float32}[planes.Choose(f.Content[start:end]).Count]
 		start += int(-e.Offset) & (t.Size() - 1)
 	}
+	if t == residual.Float32 && isWidened(f.Content[start:end]) {
+		t = residual.BFloat16 // whose zero halves cost next to nothing
+	}
 	whole := end - (end-start)%t.Size()
 	p.addValues(f, e.Start, start, residual.Int8, false)
 	p.addValues(f, start, whole, t, known || t != residual.Int8)
 	p.addValues(f, whole, end, residual.Int8, false)
+}
+
+// isWidened reports whether some fp32 values, not all zero, look like bf16 ones that were converted.
+func isWidened(values []byte) bool {
+	const samples = 64
+	var bits uint32
+	for i := 0; i+4 <= len(values); i += max(len(values)/samples&^3, 4) {
+		bits |= binary.LittleEndian.Uint32(values[i:])
+	}
+	return bits != 0 && bits&0xffff == 0
 }
 
 func (p *deltaPlan) addValues(f *Frame, start, end int, t residual.Type, numbers bool) {

@@ -97,6 +97,22 @@ func TestArraysOfUnknownTypeAreRecognized(t *testing.T) {
 	}
 }
 
+func TestBF16ValuesSavedAsFP32CostLittleMore(t *testing.T) {
+	widen := func(values []byte) (wide []byte) {
+		for value := range slices.Chunk(values, 2) {
+			wide = append(wide, 0, 0, value[0], value[1])
+		}
+		return wide
+	}
+	for _, deviation := range []float64{1e-5, 1e-2} {
+		narrow := stepFrame("BF16", 1<<18, deviation)
+		wide := againstBase(widen(narrow.Content), widen(narrow.Base), Extent{Length: 1 << 19, DType: "F32"})
+		if a, b := deltaRoundTrip(t, new(Coder), narrow), deltaRoundTrip(t, new(Coder), wide); b > a*11/10 {
+			t.Errorf("%d bytes as bf16, %d as fp32", a, b)
+		}
+	}
+}
+
 func TestExtentsJoinOnlyWithinAPiece(t *testing.T) {
 	extents := []Extent{{Length: 8, DType: "F32"}, {Start: 8, Length: 8, Offset: 8}, {Start: 16, Length: 4, Offset: 16}}
 	want := []Extent{{Length: 16}, extents[2]}
