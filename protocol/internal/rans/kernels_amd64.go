@@ -13,9 +13,13 @@ func encodeRoundsAVX2(words, symbols *byte, rounds int, states *[lanes]uint32, t
 //go:noescape
 func decodeRoundsAVX2(words, symbols *byte, rounds int, states *[lanes]uint32, table *slotTable, shuffles *[256][32]byte) int
 
-// EmitShuffles and TakeShuffles move words between a stream and eight states. The first go by
-// the mask of states that emit none, the second by the mask of those that take one.
-var EmitShuffles, TakeShuffles = func() (emit [256][16]byte, take [256][32]byte) {
+// The shuffles move words between a stream and eight states.
+var (
+	EmitShuffles [256][16]byte // by the mask of states that emit none
+	TakeShuffles [256][32]byte // by the mask of states that take one
+)
+
+func init() {
 	const zero = 0x80
 	for mask := range 256 {
 		var emitted, taken []byte
@@ -29,11 +33,10 @@ var EmitShuffles, TakeShuffles = func() (emit [256][16]byte, take [256][32]byte)
 				word++
 			}
 		}
-		copy(emit[mask][16-len(emitted):], emitted)
-		copy(take[mask][:], taken)
+		copy(EmitShuffles[mask][16-len(emitted):], emitted)
+		copy(TakeShuffles[mask][:], taken)
 	}
-	return emit, take
-}()
+}
 
 func encodeSymbolsFast(dst, symbols []byte, states *[lanes]uint32, table *symbolTable) int {
 	if !cpu.X86.HasAVX2 || len(symbols) < lanes {
