@@ -105,6 +105,9 @@ func newDesk(t *testing.T) desk {
 	wrapper := fmt.Appendf(nil, "#!/bin/sh\nexec %s -F '%s/config' -o HostName=192.0.2.8 \"$@\"\n", ssh, d.dir)
 	must(t, os.Chmod(testtree.Write(t, d.dir, "ssh", wrapper), 0o755))
 	testtree.Write(t, d.work, "checkpoints/model.bin", testtree.Random(mebibyte, 1))
+	for _, path := range []string{d.work + "/step-100", d.work + "/step-101", d.home + "/runs/42/step-100"} {
+		testtree.Write(t, filepath.Dir(path), filepath.Base(path)+".safetensors", testtree.Random(mebibyte, 2))
+	}
 	testtree.Write(t, d.home, "runs/42/log", []byte("done\n"))
 	writeTissue(t, d.work, 1024, 1024)
 	d.start(near, d.work, "warp slide encode tissue.png --out t.wslide && warp slide decode t.wslide --out t.tiff && mv t.tiff scan.svs").exits(0)

@@ -24,6 +24,10 @@ RTTS=2 scripts/mirrors.sh
 scripts/hold-memory.sh held 1000000
 make build
 scripts/predict.sh 100mbit /dev/shm docs
+scripts/base-speed.sh 2MiB 1Gbit
+mkdir series
+go run ./internal/sample/generate step 100kB 1 series/next.safetensors series/base.safetensors
+scripts/base-sizes.sh series
 
 make gpu-bundle
 gpu-bundle/gpu-transfers.sh files file quic
