@@ -101,7 +101,8 @@ func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) 
 	wantsJPEG := f.local == nil && f.picker.wantsJPEG()
 	chunks, length := f.read(frame, chunks, wantsJPEG)
 	if f.local != nil {
-		return nil, nil, 0, f.handOver(frame, chunks, length)
+		f.handOver(frame, chunks, length)
+		return nil, nil, 0, nil
 	}
 	if len(chunks) == 0 {
 		return nil, nil, 0, nil
@@ -117,7 +118,7 @@ func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) 
 }
 
 // handOver gives a frame to a receiver in this process, hashed but neither packed nor encrypted.
-func (f *framer) handOver(frame *protocol.Frame, chunks []chunk, length int64) error {
+func (f *framer) handOver(frame *protocol.Frame, chunks []chunk, length int64) {
 	start, end := time.Now(), 0
 	for i := range frame.Pieces {
 		piece, offset := &frame.Pieces[i], protocol.NextPieceOffset(end)
@@ -129,7 +130,6 @@ func (f *framer) handOver(frame *protocol.Frame, chunks []chunk, length int64) e
 	f.local(frame)
 	f.session.Counts.Done.Add(length)
 	f.session.Report.Moved.Add(length)
-	return nil
 }
 
 // addHashes comes before the frame goes, so that End does too, and the receiver can store a small file in one go.
