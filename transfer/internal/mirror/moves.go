@@ -37,10 +37,10 @@ func (t *Target) skipsMoves(path string, isDir bool) bool {
 
 // Moves returns the finder of moved files in the tree at top. It comes after MakeWay, and lasts until Close.
 func (t *Target) Moves(ctx context.Context, top string) *moves.Finder {
-	locate := func(path string) string { return path }
-	if !t.DryRun {
-		locate = t.movedPath
+	tree := moves.Tree{Top: top, Locate: t.movedPath, Skips: t.skipsMoves, ReadOnly: t.Atomic}
+	if t.Atomic || t.DryRun { // the tree that was compared stays as it is
+		tree.Top, tree.Locate = t.scanner.top, func(path string) string { return path }
 	}
-	t.moves.Prepare(ctx, moves.Tree{Top: top, Locate: locate, Skips: t.skipsMoves, ReadOnly: t.DryRun})
+	t.moves.Prepare(ctx, tree)
 	return t.moves
 }

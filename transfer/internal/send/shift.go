@@ -13,8 +13,12 @@ import (
 	"github.com/warp/warp/transfer/internal/spans"
 )
 
-// maxIndexedFiles are indexed at once, so that small ones share their round trips.
-const maxIndexedFiles = 512
+// Files are indexed at once so that small ones share their round trips. Large ones go one at a
+// time, since each takes its whole size at the receiver from its first chunk on.
+const (
+	maxIndexedFiles = 512
+	maxIndexedBytes = 1 << 30
+)
 
 // An indexer comes before the checker for a file of which the receiver has an outdated version.
 // It fetches the signatures of that, so that the checker can look for shifted content.
@@ -22,7 +26,7 @@ type indexer struct {
 	session *session.Session
 	checker *checker
 	queue   *session.Queue[*file]
-	blocks  *semaphore.Weighted // of all windows
+	blocks  *semaphore.Weighted // of all windows; a file takes more than its own to keep the limits above
 }
 
 func newIndexer(s *session.Session, checker *checker) *indexer {
@@ -32,7 +36,8 @@ func newIndexer(s *session.Session, checker *checker) *indexer {
 func (x *indexer) run() error {
 	return x.queue.Drain(x.session.Ctx, func(f *file) error {
 		window := shift.NewWindow(f.source.Size, f.content.answer.OldSize)
-		blocks := max(window.MaxBlocks(f.source.Size), protocol.MaxSignedBlocks/maxIndexedFiles)
+		counted := min(max(f.source.Size, maxIndexedBytes/maxIndexedFiles), maxIndexedBytes)
+		blocks := max(window.MaxBlocks(f.source.Size), counted*protocol.MaxSignedBlocks/maxIndexedBytes)
 		if err := x.blocks.Acquire(x.session.Ctx, blocks); err != nil {
 			return err
 		}
