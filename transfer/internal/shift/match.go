@@ -12,7 +12,7 @@ import (
 // search lands anywhere in it, so little is missed, and a file that shares nothing costs little.
 const (
 	eagerSearches = 3
-	maxDoublings  = 10
+	maxDoublings  = 11
 )
 
 // A buffer holds a chunk and its margins, so that blocks which cross its edges are found.
@@ -41,12 +41,21 @@ func (m *Matcher) Close() {
 	buffers.Put(m.buffer)
 }
 
-// Match reads a chunk. It returns its content, which is the caller's until the next call, and
-// the ranges of it that the old file seems to hold.
+// Match returns the ranges of a chunk that the old file seems to hold. If there are any, it also
+// returns the chunk's content, which is the caller's until the next call.
 func (m *Matcher) Match(chunk int64) (content []byte, copies Copies, err error) {
 	offset, margin := chunk*protocol.ChunkSize, int64(m.index.blockSize-1)
 	low, high := max(offset-margin, 0), min(offset+protocol.ChunkSize+margin, m.size)
 	data := m.buffer[:high-low]
+	if m.gap() >= protocol.ChunkSize { // only the chunk's end is searched, so the rest need not be read
+		tail := data[max(len(data)-2*m.index.blockSize+1, 0):]
+		if n, err := m.file.ReadAt(tail, high-int64(len(tail))); n < len(tail) {
+			return nil, nil, err
+		}
+		if _, _, found := m.index.search(tail); !found {
+			return nil, nil, nil
+		}
+	}
 	if n, err := m.file.ReadAt(data, low); n < len(data) {
 		return nil, nil, err
 	}

@@ -2,6 +2,7 @@ package shift
 
 import (
 	"bytes"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -31,6 +32,10 @@ func rebuild(t testing.TB, old, edited []byte) (total int) {
 	for chunk := range protocol.Chunks(size) {
 		content, copies, err := matcher.Match(chunk)
 		testtree.Must(t, err)
+		if len(copies) == 0 {
+			total += protocol.ChunkLength(size, chunk)
+			continue
+		}
 		if !copies.Valid(len(content), int64(len(old))) {
 			t.Fatalf("chunk %d has the copies %v", chunk, copies)
 		}
@@ -99,6 +104,30 @@ func TestOnlyTheDifferenceIsLiteral(t *testing.T) {
 		if got := rebuild(t, old, c.edited); got > c.most {
 			t.Errorf("%s: %d literal bytes, want at most %d", name, got, c.most)
 		}
+	}
+}
+
+type countedReader struct {
+	io.ReaderAt
+	count int
+}
+
+func (r *countedReader) ReadAt(dst []byte, offset int64) (int, error) {
+	r.count += len(dst)
+	return r.ReaderAt.ReadAt(dst, offset)
+}
+
+func TestLittleIsReadOfAFileThatSharesNothing(t *testing.T) {
+	const size = 16 * mebibyte
+	file := &countedReader{ReaderAt: bytes.NewReader(testtree.Random(size, 1))}
+	matcher := indexOf(testtree.Random(size, 2), size).NewMatcher(file, size)
+	for chunk := range protocol.Chunks(size) {
+		if _, copies, err := matcher.Match(chunk); err != nil || len(copies) > 0 {
+			t.Fatalf("chunk %d has %v, %v", chunk, copies, err)
+		}
+	}
+	if file.count > size/4 {
+		t.Errorf("%d bytes were read", file.count)
 	}
 }
 
