@@ -61,6 +61,7 @@ connect() {
 }
 
 traffic() { ip netns exec $near cat /proc/net/dev | awk '$1 == "eth0:" { printf "%.0f", $2 + $10 }'; }
+peak() { awk 'END { printf "%d", $1 / 1024 }' "$bin/$1.kib"; }
 at_near() { ip netns exec $near time -f %M -o "$bin/near.kib" "$@"; }
 
 by_warp() { at_near warp sync "$source" "$host:$mirror" --delete --quiet --ssh "$ssh" --remote-warp "$bin/far-warp"; }
@@ -88,9 +89,9 @@ race() {
 				"by_$tool"
 				took=$(($(date +%s%N) - start))
 				if [ "$took" -lt "${best[$tool]:-$((took + 1))}" ]; then best[$tool]=$took bytes[$tool]=$(($(traffic) - before)); fi
-				until [ -s "$bin/far.kib" ]; do sleep 0.1; done # the far end may still be exiting
+				for _ in {1..50}; do [ -s "$bin/far.kib" ] || sleep 0.1; done # the far end may still be exiting
 				[ "$2" = as_it_is ] || diff -r "$source" "$mirror"
-				memory[$tool]="$(($(tail -1 "$bin/near.kib") / 1024)) and $(($(tail -1 "$bin/far.kib") / 1024)) MiB"
+				memory[$tool]="$(peak near) and $(peak far) MiB"
 			done
 		done
 		[ "$2" != as_it_is ] || [ -z "$(rsync -ani --delete "$source/" "$mirror")" ]

@@ -87,7 +87,9 @@ func TestShiftedContentAroundHoles(t *testing.T) {
 	source, out := testtree.Write(t, t.TempDir(), "file", data[5:]), t.TempDir()
 	patch(t, source, 9*mebibyte+1, data)
 	replica := writeOutdated(t, out, "file", data)
-	if r := newOverwriteTrial(t).expect(t, nil, out, source); r.WireBytes > mebibyte/8 {
+	x := newOverwriteTrial(t)
+	x.send.Codec = "lz4" // for the zeros, where the file system has no holes
+	if r := x.expect(t, nil, out, source); r.WireBytes > mebibyte/8 {
 		t.Errorf("%+v", r.Summary)
 	}
 	testtree.Same(t, source, replica)
