@@ -1,3 +1,5 @@
+//go:build linux
+
 package e2e
 
 import (
@@ -80,7 +82,7 @@ func (e *editor) round() {
 				t.Errorf("after a kill, %s is %q, between %q and %q", path, now[path], old, want[path])
 			}
 		}
-		if state := fmt.Sprint(now); slices.Contains(flags, "--atomic") && state != fmt.Sprint(before) && state != fmt.Sprint(want) {
+		if slices.Contains(flags, "--atomic") && !maps.EqualFunc(now, before, sameEntry) && !maps.EqualFunc(now, want, sameEntry) {
 			t.Errorf("after a kill, the tree is neither the old nor the new: %q", slices.Sorted(maps.Keys(now)))
 		}
 	}
@@ -94,6 +96,9 @@ func (e *editor) round() {
 	testtree.Same(t, reference, e.dst)
 	expect(t, "the hard links", hardLinks(t, e.dst, flags), hardLinks(t, reference, flags))
 }
+
+// sameEntry compares two descriptions, but for the time of a directory.
+func sameEntry(a, b string) bool { return a == b || a[0] == 'd' && a[:10] == b[:10] }
 
 func contentOf(description string) string {
 	if fields := strings.SplitN(description, " ", 3); len(fields) == 3 {
@@ -254,8 +259,8 @@ func (e *editor) edit() {
 		must(t, os.Link(file, e.freePath("none")))
 	case 8:
 		// rsync changes a mode in place, and so under an excluded name of the same file too. warp does not.
-		if !e.linked[inodeOf(t, file)] {
-			must(t, os.Chmod(file, []fs.FileMode{0o600, 0o640, 0o755}[e.IntN(3)]))
+		if mode := []fs.FileMode{0o600, 0o640, 0o755}[e.IntN(3)]; !e.linked[inodeOf(t, file)] {
+			must(t, os.Chmod(file, mode))
 		}
 	case 9:
 		must(t, os.Chmod(cmp.Or(e.pick(fs.FileMode.IsDir), e.src), []fs.FileMode{0o700, 0o750, 0o777 | fs.ModeSticky}[e.IntN(3)]))

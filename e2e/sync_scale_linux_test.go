@@ -44,7 +44,7 @@ func TestSyncOfManyUnchangedFiles(t *testing.T) {
 		t.Errorf("warp says:\n%s", said)
 	}
 	var near, far, sent int
-	_, err = fmt.Sscan(m.shell("cat near far; wc -c <sent"), &near, &far, &sent)
+	_, err = fmt.Sscan(m.shell("for i in $(seq 1000); do [ -s far ] || sleep 0.1; done; cat near far; wc -c <sent"), &near, &far, &sent)
 	must(t, err)
 	t.Logf("%d files: at most %d MiB at the sender and %d MiB at the receiver; %d bytes sent", files, near>>10, far>>10, sent)
 	if max(near, far) > 512<<10 || sent > 20000+25*files {

@@ -266,3 +266,10 @@ type Direct struct {
 }
 
 func (m *Direct) fields(w *wire) { w.flag(&m.Moved) }
+
+// A Notice is what a far end has to tell the user.
+type Notice struct {
+	Text string
+}
+
+func (m *Notice) fields(w *wire) { w.text("notice", &m.Text, MaxTextSize) }

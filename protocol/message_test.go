@@ -70,6 +70,7 @@ var messageExamples = []struct {
 	{&Estimate{Files: 2, Bytes: 300, Exact: true}, "\x02\xac\x02\x01"},
 	{&Uncoded{Path: "a", Size: 2, Reason: "b"}, "\x01a\x02\x01b"},
 	{&Direct{Moved: true}, "\x01"},
+	{&Notice{Text: "no"}, "\x02no"},
 }
 
 func framed(kind int, body string) []byte {

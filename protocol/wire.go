@@ -59,6 +59,7 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[Estimate](),
 	reflect.TypeFor[Uncoded](),
 	reflect.TypeFor[Direct](),
+	reflect.TypeFor[Notice](),
 }
 
 // AppendMessage appends m, with its header, to dst.

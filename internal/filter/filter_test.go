@@ -70,7 +70,7 @@ func TestRulesSelect(t *testing.T) {
 func TestPatternsMatchAsTheyWereMeant(t *testing.T) {
 	for glob, path := range map[string]string{
 		"/data/src/sub/b.log": "sub/b.log", "./src/sub/*.log": "sub/b.log", `sub\b.log`: "sub/b.log", `sub\*.log`: "sub/b.log",
-		"b.log\r": "sub/b.log", " b.log": "sub/b.log", "photo[1].jpg": "photo[1].jpg", `photo\[1\].jpg`: "photo[1].jpg", `cache\`: "cache/c.json",
+		"b.log\r": "sub/b.log", "\tb.log": "sub/b.log", "photo[1].jpg": "photo[1].jpg", `photo\[1\].jpg`: "photo[1].jpg", `cache\`: "cache/c.json",
 	} {
 		for name, root := range map[string]string{"": "", "as": "as/"} {
 			f := mustNew(t, Rules{Exclude: list{glob}}, name)
@@ -120,8 +120,11 @@ func FuzzLists(f *testing.F) {
 		exclude, include, _ := ReadPatterns(bytes.NewReader(data))
 		files, _ := ReadPaths(bytes.NewReader(data))
 		filter, err := New(Rules{Exclude: exclude, Include: include, Files: files}, []Root{{"/data/src", ""}})
-		if err == nil && walk(filter, "") != walk(filter, "") {
-			t.Fatal("two walks differ")
+		if err != nil {
+			return
+		}
+		if first, second := walk(filter, ""), walk(filter, ""); first != second {
+			t.Fatalf("one walk selects %q, and the next %q", first, second)
 		}
 	})
 }

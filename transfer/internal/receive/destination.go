@@ -155,7 +155,7 @@ func (d *destination) publish() error {
 		return err
 	}
 	if err := d.stage.Remove(); err != nil {
-		d.session.Report.Notice(err.Error())
+		d.session.Notice(err.Error())
 	}
 	return nil
 }
@@ -164,7 +164,7 @@ func (d *destination) publish() error {
 func (d *destination) putBack() {
 	if d.comparer != nil && d.stage == nil && d.out != "" {
 		for _, path := range d.comparer.PutBack(d.top()) {
-			d.session.Report.Notice(fmt.Sprintf("something that was replaced is kept as %q, until a sync succeeds", path))
+			d.session.Notice(fmt.Sprintf("something that was replaced is kept as %q, until a sync succeeds", path))
 		}
 	}
 }

@@ -93,11 +93,10 @@ func (e *entry) unref() bool {
 }
 
 // expect lets the entry take chunks, which go to sink.
-func (e *entry) expect(sink Sink) *content {
+func (e *entry) expect(sink Sink) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.content = newContent(e, sink)
-	return e.content
 }
 
 // skip gives the entry up. The first reason stands.

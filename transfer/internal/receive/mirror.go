@@ -113,11 +113,11 @@ func (r *receiver) compare(m *protocol.Listing) error {
 func (c *comparer) finish(top string) error {
 	s, extras := c.session, c.Extras()
 	for _, notice := range c.Attributes.Notices() {
-		s.Report.Notice(notice)
+		s.Notice(notice)
 	}
 	if s.Counts.Skipped.Load() > 0 {
 		if extras > 0 {
-			s.Report.Notice(fmt.Sprintf("some entries were left out, so none of the %d that the source lacks was deleted; mend or exclude the former, and sync again", extras))
+			s.Notice(fmt.Sprintf("some entries were left out, so none of the %d that the source lacks was deleted; mend or exclude the former, and sync again", extras))
 		}
 		return nil
 	}

@@ -70,7 +70,7 @@ func startListing(s *session.Session, whole *source.Part) *lister {
 
 func (l *lister) reportUnmatched() {
 	for _, notice := range l.whole.Filter.Notices() {
-		l.session.Report.Notice(notice)
+		l.session.Notice(notice)
 	}
 	for _, path := range l.whole.Filter.Missing() {
 		skip(l.session, l.whole.Name+"/"+path, filter.ErrMissing)

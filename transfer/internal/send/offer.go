@@ -46,10 +46,10 @@ func (o *offerer) run() error {
 		}
 	}
 	for _, notice := range o.job.Tree.Filter.Notices() {
-		o.session.Report.Notice(notice)
+		o.session.Notice(notice)
 	}
 	if notice := links.notice(); notice != "" && !o.job.Options.FollowLinks {
-		o.session.Report.Notice(notice)
+		o.session.Notice(notice)
 	}
 	o.entries.finish()
 	o.session.Link.Send(&protocol.Finish{})

@@ -47,6 +47,16 @@ func newSession(ctx context.Context, e *Endpoint, l *link.Link) *Session {
 // EngineOptions returns the user's choice of engine.
 func (s *Session) EngineOptions() accel.Options { return s.endpoint.EngineOptions() }
 
+// Notice is Report.Notice for what may come just before the session ends. A far end sends it among its
+// messages, since a report through ssh could reach the near end too late.
+func (s *Session) Notice(text string) {
+	if s.endpoint.Far && s.Link.Has(protocol.Syncs) {
+		s.Link.Send(&protocol.Notice{Text: text})
+	} else {
+		s.Report.Notice(text)
+	}
+}
+
 // End ends the session, unless err is nil.
 func (s *Session) End(err error) {
 	if err != nil {
@@ -135,7 +145,9 @@ func (s *Session) readMessages(handle func(protocol.Message) error) {
 			s.End(err)
 			return
 		}
-		if s.Ctx.Err() == nil {
+		if notice, ok := m.(*protocol.Notice); ok {
+			s.Report.Notice("the other end: " + notice.Text)
+		} else if s.Ctx.Err() == nil {
 			s.End(handle(m))
 		}
 	}
