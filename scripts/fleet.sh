@@ -2,10 +2,10 @@
 # Times one sender and many receivers, each in a network namespace whose upload tc shapes,
 # beside a loop of warp and one of rsync. It needs root, iproute2, rsync and GNU time.
 #
-#   scripts/fleet.sh [six] [sixteen] [slow] [memory] [loops16]
+#   scripts/fleet.sh [six] [sixteen] [memory] [loops16]
 #
 # Without arguments it runs all but loops16, which takes 200 s by itself.
-# WARP names the program; without it, one is built.
+# WARP names the program; without it, one is built. MEBIBYTES sets the size of the file.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -36,13 +36,13 @@ on() { ip netns exec "$prefix-$1" "${@:2}"; }
 
 # rack RECEIVERS MEBIBYTES MEGABYTES_A_SECOND: host 0, at 10.0.0.1, sends.
 rack() {
-	receivers=$1 mebibytes=$2
+	receivers=$1 mebibytes=${MEBIBYTES:-$2} rate=$3
 	for (( ; hosts <= receivers; hosts++)); do
 		ip netns add "$prefix-$hosts"
 		ip -n "$prefix-bridge" link add "port$hosts" up master br0 type veth peer name eth0 netns "$prefix-$hosts"
 		on "$hosts" sh -c "ip link set lo up; ip address add 10.0.0.$((hosts + 1))/24 dev eth0; ip link set eth0 up"
 	done
-	for ((i = 0; i <= receivers; i++)); do shape "$prefix-$i" eth0 "$(($3 * 1000))"; done
+	for ((i = 0; i <= receivers; i++)); do shape "$prefix-$i" eth0 "$((rate * 1000))"; done
 	head -c "${mebibytes}M" /dev/urandom > "$work/model"
 	sync "$work/model"
 }
@@ -70,7 +70,7 @@ ratio() { awk "BEGIN { printf \"%.2f\", $1 / $2 }"; }
 
 start_sender() {
 	rm -rf "$work/out"
-	on 0 /usr/bin/time -f %M -o "$work/kilobytes" "$warp" send "$work/model" --json --quiet --listen :9000 --receivers "$1" > "$work/events" &
+	on 0 /usr/bin/time -f %M -o "$work/kilobytes" "$warp" send "$work/model" --json --quiet --listen :9000 --receivers "$1" > "$work/events" 2> /dev/null &
 	sender=$!
 	listening 9000
 }
@@ -85,7 +85,7 @@ fleet() {
 compare() {
 	fleet 1
 	one=$seconds
-	echo "$receivers receivers, $mebibytes MiB, $1 MB/s each; one takes $one s"
+	echo "$receivers receivers, $mebibytes MiB, $rate MB/s each; one takes $one s"
 	fleet "$receivers"
 	all=$seconds
 	echo "  warp --receivers  $all s, $(ratio "$all" "$one") x; the sender uploads $copies copies"
@@ -102,7 +102,7 @@ loops() {
 	echo "  a loop of warp    $seconds s, $(ratio "$seconds" "$one") x"
 	rm -rf "$work/out"
 	printf '[work]\npath = %s\nuid = 0\nuse chroot = no\nreverse lookup = no\n' "$work" > "$work/rsyncd.conf"
-	on 0 rsync --daemon --no-detach --port 9000 --config "$work/rsyncd.conf" < /dev/null &
+	on 0 rsync --daemon --no-detach --port 9000 --config "$work/rsyncd.conf" < /dev/null 2> /dev/null &
 	listening 9000
 	timed "$receivers" rsync_pull
 	stop_all
@@ -112,26 +112,37 @@ loops() {
 # one_slow NAME: times all but the last receiver.
 one_slow() {
 	start_sender "$receivers"
-	receive "$receivers" &
+	receive "$receivers" 2> /dev/null &
 	timed "$((receivers - 1))" receive
 	stop_all
 	echo "  one at a tenth, $1: the others take $seconds s, $(ratio "$seconds" "$all") x their time without"
 }
 
-[ $# -gt 0 ] || set -- six slow memory
+[ $# -gt 0 ] || set -- six sixteen memory
 for name; do
 	case $name in
-	six) rack 6 60 20 && compare 20 && loops ;;
-	sixteen) rack 16 60 8 && compare 8 ;;
-	loops16) rack 16 60 8 && compare 8 && loops ;;
-	slow)
-		rack 16 60 8 && compare 8
-		shape "$prefix-16" eth0 800 && one_slow up
-		shape "$prefix-bridge" port16 800 && one_slow "both ways"
+	six)
+		rack 6 60 20
+		compare
+		loops
+		;;
+	sixteen)
+		rack 16 60 8
+		compare
+		shape "$prefix-16" eth0 800
+		one_slow up
+		shape "$prefix-bridge" port16 800
+		one_slow "both ways"
 		tc -n "$prefix-bridge" qdisc delete dev port16 root
 		;;
+	loops16)
+		rack 16 60 8
+		compare
+		loops
+		;;
 	memory)
-		rack 64 "${MEBIBYTES:-64}" 1000 && fleet 64
+		rack 64 64 1000
+		fleet 64
 		echo "64 receivers, $mebibytes MiB: the sender's peak memory is $(($(cat "$work/kilobytes") >> 10)) MiB; it uploads $copies copies"
 		;;
 	*) echo "unknown case $name" >&2 && exit 2 ;;
