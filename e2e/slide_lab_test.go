@@ -87,6 +87,7 @@ func TestALabsSlides(t *testing.T) {
 		"a partial copy says so":                   testPartialCopy,
 		"de-identified and coded":                  testDeidentifiedAndCoded,
 		"de-identified with the same tiles":        testDeidentifiedAlone,
+		"de-identified through ssh":                testDeidentifiedBySSH,
 		"a table gives identifiers":                testTags,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, in, originals) })
@@ -248,6 +249,25 @@ func testDeidentifiedAlone(t *testing.T, in string, originals view) {
 	sender, receiver := startPair(t, []string{"--deidentify", in + "/coded"}, "--out", out)
 	if receiver.succeeds(); sender.succeeds().ReusedBytes != sender.succeeds().Bytes {
 		t.Errorf("a second run made other bytes: %+v", sender.succeeds())
+	}
+}
+
+func testDeidentifiedBySSH(t *testing.T, in string, _ view) {
+	l, pushed, pulled := newLANLogin(t), tempDir(t), tempDir(t)
+	run := func(args ...string) string {
+		args = append(args, "--slide", "--deidentify", "--slide-exclude", "*.png", "--slide-format", "same", "--ssh", "ssh -F '"+l.dir+"/config'", "--remote-warp", warp)
+		return launch(t, l.near.inside(command(args...))).exits(0)
+	}
+	for out, said := range map[string]string{
+		pushed: run("send", in+"/coded/series", in+"/coded/screen.png", "--to", "box:"+pushed),
+		pulled: run("receive", "--from", "box:"+in+"/coded/series", "--from", "box:"+in+"/coded/screen.png", "--out", pulled),
+	} {
+		holdsNoIdentifier(t, out)
+		for _, name := range []string{"screen.png", "series/0.warp/level-0.dcm"} {
+			if _, err := os.Stat(filepath.Join(out, name)); err != nil || !strings.Contains(said, "not coded") {
+				t.Errorf("%v:\n%s", err, said)
+			}
+		}
 	}
 }
 
