@@ -47,8 +47,11 @@ func CheckCopy(large, small *Raster) error {
 func matches(large, small *Raster, scale [2]float64) (bool, error) {
 	covered := image.Pt(min(small.Width, int(float64(large.Width)/scale[0])), min(small.Height, int(float64(large.Height)/scale[1])))
 	count := min(cells, covered.X/cellSide, covered.Y/cellSide, int(maxPatchSide/cellSide/max(scale[0], scale[1])))
-	if count == 0 { // too small to hold anything that the other lacks
-		return max(small.Width, small.Height) < cells*cellSide || max(scale[0], scale[1]) > maxPatchSide/cellSide, nil
+	// So few cells cannot be judged, and so small an image holds nothing that the other lacks.
+	const fewCells = 3
+	tiny := max(small.Width, small.Height) < cells*cellSide || max(scale[0], scale[1]) > maxPatchSide/cellSide/fewCells
+	if count < fewCells && tiny || count == 0 {
+		return tiny, nil
 	}
 	corners, err := small.patches(covered, count*cellSide)
 	if err != nil {
