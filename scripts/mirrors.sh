@@ -121,7 +121,10 @@ case_unchanged() {
 }
 
 case_million() {
-	tree $many 1
+	for directory in $(seq $many); do
+		mkdir "$source/$directory"
+		truncate -s 4096 "$source/$directory/"{1000..1999} # holes, so that two trees fit in memory
+	done
 	cp -a "$source" "$mirror"
 	race 'nothing changed, a million files' as_it_is warp rsync
 }
