@@ -68,7 +68,7 @@ func (s *Scheduler) seed(now time.Time, start func(f *frame, from, to *host)) {
 	})
 	for _, rescue := range []bool{false, true} {
 		for _, f := range s.open {
-			if rescue && (len(f.holders) == 0 || now.Sub(f.heldSince) < overdue) {
+			if rescue && (len(f.holders) == 0 || now.Sub(f.heldSince) < max(minOverdue, overdueFactor*s.seeding.duration)) {
 				continue
 			}
 			for s.sender.up.free() {

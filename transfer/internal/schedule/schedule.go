@@ -7,6 +7,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -72,12 +73,23 @@ func (s *Scheduler) Remove(id uint64) {
 		delete(f.wanted, h)
 		s.forgetIfDone(f)
 	}
+	for _, r := range s.findRunning(func(r *running) bool { return r.from == h || r.to == h }) {
+		s.stop(r)
+		s.wait(r.frame, r.to)
+	}
+}
+
+// findRunning returns copies in a fixed order, so that a simulation has one result.
+func (s *Scheduler) findRunning(match func(*running) bool) (found []*running) {
 	for _, r := range s.running {
-		if r.from == h || r.to == h {
-			s.stop(r)
-			s.wait(r.frame, r.to)
+		if match(r) {
+			found = append(found, r)
 		}
 	}
+	slices.SortFunc(found, func(a, b *running) int {
+		return cmp.Or(cmp.Compare(a.frame.number, b.frame.number), cmp.Compare(a.from.id, b.from.id), cmp.Compare(a.to.id, b.to.id))
+	})
+	return found
 }
 
 // Want notes that a receiver needs a frame. behind marks one that lags far behind the others.

@@ -34,9 +34,10 @@ func TestAFleetTakesAboutTheTimeOfOne(t *testing.T) {
 		{receivers: 1, frames: 60, rate: 20e6, rtt: lan},
 		{receivers: 6, frames: 60, rate: 20e6, rtt: lan},
 		{receivers: 16, frames: 60, rate: 4e6, rtt: lan},
+		{receivers: 16, frames: 60, rate: 0.5e6, rtt: lan},
 		{receivers: 8, frames: 300, rate: 125e6, rtt: 20 * time.Millisecond},
 	} {
-		t.Run(m.String(), func(t *testing.T) { m.run(t).check(t, 1.3, 1.15) })
+		t.Run(m.String(), func(t *testing.T) { m.run(t).check(t, 1.3, 1.05) })
 	}
 }
 

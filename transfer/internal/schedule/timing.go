@@ -14,8 +14,10 @@ const (
 	slowFactor = 100
 	// A copy shorter than this and four round trips leaves room for another.
 	shortCopy = 20 * time.Millisecond
-	// The sender repeats a frame that receivers have had this long, if it has nothing else to do.
-	overdue = 2 * time.Second
+	// With nothing else to do, the sender repeats a frame that receivers have had for
+	// minOverdue, and for overdueFactor times as long as its own copies take.
+	minOverdue    = 2 * time.Second
+	overdueFactor = 6
 
 	samples = 31
 )
@@ -67,10 +69,7 @@ func (s *Scheduler) isLate(r *running, now time.Time) bool {
 // markLate counts each late copy against both its hosts. The one that is not at
 // fault finishes other copies in time, which clears its count.
 func (s *Scheduler) markLate(now time.Time) {
-	for _, r := range s.running {
-		if r.late || !s.isLate(r, now) {
-			continue
-		}
+	for _, r := range s.findRunning(func(r *running) bool { return !r.late && s.isLate(r, now) }) {
 		r.late = true
 		r.uncount()
 		knownSlow := r.to.slowToReceive()
