@@ -46,11 +46,17 @@ func (h *Header) Check() error {
 		return fmt.Errorf("a part of its metadata takes more than %d bytes", raster.MaxMetadata)
 	}
 	for _, extra := range [][]byte{h.Label, h.Overview} {
-		if file, err := jpeg.Parse(extra, nil); len(extra) > 0 && (err != nil || file.V != 2 || file.RGB == 1 || file.Width*file.Height > raster.MaxExtraPixels) {
+		if len(extra) > 0 && !soundExtra(extra) {
 			return errors.New("its label or overview is no 4:2:0 JPEG within the limits")
 		}
 	}
 	return errors.Join(h.Grid.Check(), h.Settings.Check())
+}
+
+// soundExtra decodes the scan too, since a label is delivered as it stands.
+func soundExtra(data []byte) bool {
+	file, err := jpeg.Parse(data, nil)
+	return err == nil && file.V == 2 && file.RGB == 0 && file.Width*file.Height <= raster.MaxExtraPixels && new(jpeg.Coder).Read(file) == nil
 }
 
 // Bytes returns the start of a bundle.
