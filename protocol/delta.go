@@ -149,7 +149,7 @@ func (c *deltaCoder) appendDifference(s *section, content, base []byte) {
 	}
 }
 
-// appendContent codes a section without the base, and settles its method.
+// appendContent codes a section without the base, and picks its method.
 func (c *deltaCoder) appendContent(s *section, content []byte, codec Codec) {
 	start := len(c.data)
 	c.data = append(c.data, make([]byte, paddedSize(blockCount(content)*descriptorSize)+paddedSize(len(content)))...)

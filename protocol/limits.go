@@ -12,7 +12,7 @@ const (
 	MaxDepth       = 255     // directories above an entry
 	MaxFileSize    = 1 << 50
 
-	MaxPendingEntries = 16384    // offered and not yet settled
+	MaxPendingEntries = 16384    // offered and without a result
 	MaxPendingDirs    = 512      // directories among them, each of which the receiver holds open
 	MaxLinkedBytes    = 64 << 20 // LinkCost of all entries that hard links may refer to
 	MaxKeptSpans      = 1024     // spans in one answer

@@ -132,7 +132,7 @@ type Finish struct{}
 
 func (*Finish) fields(*wire) {}
 
-// Done says that every entry is settled and on stable storage.
+// Done says that every entry has its Result and is on stable storage.
 type Done struct {
 	Engine, Disk time.Duration // how long each held the receiver up
 }

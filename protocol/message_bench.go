@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// Survey is what one end of a benchmark has measured of its own host. Rates are
+// HostRates are what one end of a benchmark has measured of its own host. Rates are
 // in bytes a second, and 0 where there was nothing to measure.
-type Survey struct {
+type HostRates struct {
 	Rank uint64 // the end with the higher one sends
 	Room int64  // the most bytes that a trial may store
 
@@ -16,7 +16,7 @@ type Survey struct {
 	GPUSeal, GPUOpen int64
 }
 
-func (m *Survey) fields(w *wire) {
+func (m *HostRates) fields(w *wire) {
 	w.uint64(&m.Rank)
 	number(w, "room", &m.Room, math.MaxInt64)
 	for _, rate := range []*int64{&m.Read, &m.Write, &m.CPUSeal, &m.CPUOpen, &m.GPUSeal, &m.GPUOpen} {

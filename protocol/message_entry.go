@@ -219,7 +219,7 @@ func (m *Checked) fields(w *wire) {
 	number(w, "bits", &m.Differing, 1<<MaxCheckChunks-1)
 }
 
-// End closes an entry's content. The sender vouches that its source did not
+// End closes an entry's content. The sender has checked that its source did not
 // change while it was read.
 type End struct {
 	Entry uint64
@@ -243,7 +243,7 @@ func (m *End) fields(w *wire) {
 	}
 }
 
-// Result settles an entry.
+// Result says how an entry ended.
 type Result struct {
 	Entry  uint64
 	Status Status

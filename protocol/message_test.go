@@ -35,7 +35,7 @@ var messageExamples = []struct {
 	{&Finish{}, ""},
 	{&Done{Engine: 1, Disk: 2}, "\x01\x02"},
 	{&Bye{Bottleneck: ReceiverDisk}, "\x05"},
-	{&Survey{Rank: 9, Room: 128, Read: 1, Write: 2, CPUSeal: 3, CPUOpen: 4, GPUSeal: 5, GPUOpen: 6}, "\x09\x80\x01\x01\x02\x03\x04\x05\x06"},
+	{&HostRates{Rank: 9, Room: 128, Read: 1, Write: 2, CPUSeal: 3, CPUOpen: 4, GPUSeal: 5, GPUOpen: 6}, "\x09\x80\x01\x01\x02\x03\x04\x05\x06"},
 	{&Throughput{Rate: 300}, "\xac\x02"},
 	{&Trial{Total: 1}, "\x01"},
 	{&Forecast{Files: 1, Bytes: 2, WireBytes: 3, Partial: true, Time: 4, Bottleneck: SenderDisk, RTT: 5, QUICLoss: 6, TCPLoss: 7},

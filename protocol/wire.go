@@ -32,7 +32,7 @@ var messageTypes = []reflect.Type{
 	reflect.TypeFor[Finish](),
 	reflect.TypeFor[Done](),
 	reflect.TypeFor[Bye](),
-	reflect.TypeFor[Survey](),
+	reflect.TypeFor[HostRates](),
 	reflect.TypeFor[Throughput](),
 	reflect.TypeFor[Trial](),
 	reflect.TypeFor[Forecast](),

@@ -14,8 +14,8 @@ import (
 func TestChartFitsAndOrdersItsBars(t *testing.T) {
 	found := &transfer.Benchmark{
 		Forecast: protocol.Forecast{Files: 3, Bytes: 9e9, WireBytes: 6e9, Time: 8 * time.Minute, TCPLoss: 1500},
-		Host:     protocol.Survey{Read: 2e9, CPUSeal: 8e9, CPUOpen: 9e9, GPUSeal: 30e9},
-		Peer:     protocol.Survey{Write: 500e6, CPUOpen: 1e9},
+		Host:     protocol.HostRates{Read: 2e9, CPUSeal: 8e9, CPUOpen: 9e9, GPUSeal: 30e9},
+		Peer:     protocol.HostRates{Write: 500e6, CPUOpen: 1e9},
 		GPU:      accel.Rates{BothWays: 35e9, Hash: 900e9},
 		Link:     map[protocol.Transport]int64{protocol.QUIC: 0, protocol.TCP: 12e6},
 		Sends:    true,

@@ -14,7 +14,7 @@ import (
 	"github.com/warp/warp/transfer"
 )
 
-const portPatience = 5 * time.Second
+const portTimeout = 5 * time.Second
 
 // checkPort does a small transfer on the port, by each transport. One is enough for warp.
 func checkPort(ctx context.Context, port uint16) (checks []Check) {
@@ -45,7 +45,7 @@ func checkPort(ctx context.Context, port uint16) (checks []Check) {
 
 // tryPort connects only once it has the port, and so never to another program.
 func tryPort(ctx context.Context, port uint16, transport string) (listened bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, portPatience)
+	ctx, cancel := context.WithTimeout(ctx, portTimeout)
 	defer cancel()
 	ends, ctx := errgroup.WithContext(ctx)
 	sender := transfer.SendOptions{Stream: strings.NewReader(strings.Repeat("warp", 1<<14)), Codec: "none"}
@@ -64,7 +64,7 @@ func tryPort(ctx context.Context, port uint16, transport string) (listened bool,
 		return err
 	})
 	if err = ends.Wait(); errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("nothing arrived in %v", portPatience)
+		err = fmt.Errorf("nothing arrived in %v", portTimeout)
 	}
 	return listened, err
 }

@@ -25,7 +25,7 @@ type tally [256]uint16
 // it finds the planes of an array wherever that starts.
 func Choose(block []byte) Plan {
 	var tallies [Max]tally
-	if !survey(&tallies, block) {
+	if !tallySample(&tallies, block) {
 		return Plan{}
 	}
 	best, bestBits := Plan{}, float32(8*len(block))
@@ -48,8 +48,8 @@ func Choose(block []byte) Plan {
 	return best
 }
 
-// survey tallies a sample of block's bytes by position, and reports whether any position is skewed.
-func survey(tallies *[Max]tally, block []byte) bool {
+// tallySample tallies a sample of block's bytes by position, and reports whether any position is skewed.
+func tallySample(tallies *[Max]tally, block []byte) bool {
 	// An odd multiple of the run length keeps in step with no table's rows.
 	stride := runLength * max(1, (len(block)/sampleSize-1)|1)
 	var pairs, size int

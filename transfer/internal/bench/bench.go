@@ -113,7 +113,7 @@ func (b *bencher) run(ctx context.Context, prepared func()) (err error) {
 		return err
 	}
 	defer b.end.Close()
-	if b.found.Host == (protocol.Survey{}) {
+	if b.found.Host == (protocol.HostRates{}) {
 		b.end.Report.Phase("host")
 		if err := b.measureHost(ctx); err != nil {
 			return err

@@ -13,7 +13,7 @@ var Transports = []protocol.Transport{protocol.QUIC, protocol.TCP}
 // Findings are one end's. Rates are in bytes a second.
 type Findings struct {
 	protocol.Forecast
-	Host, Peer protocol.Survey
+	Host, Peer protocol.HostRates
 	Codec      protocol.Codec // with which this host's engines were measured
 	GPU        accel.Rates
 	NoGPU      error // why no GPU of this host was measured
@@ -42,7 +42,7 @@ func (f *Findings) Rates() (rates []Rate) {
 			rates = append(rates, Rate{Where: where, Stage: stage, BytesPerSecond: rate})
 		}
 	}
-	addSurvey := func(where string, s protocol.Survey) {
+	addHost := func(where string, s protocol.HostRates) {
 		add(where, "disk read", s.Read)
 		add(where, "disk write", s.Write)
 		add(where, "CPU seal", s.CPUSeal)
@@ -50,7 +50,7 @@ func (f *Findings) Rates() (rates []Rate) {
 		add(where, "GPU seal", s.GPUSeal)
 		add(where, "GPU open", s.GPUOpen)
 	}
-	addSurvey("host", f.Host)
+	addHost("host", f.Host)
 	add("host", "JPEG seal", f.JPEGSeal)
 	add("host", "JPEG open", f.JPEGOpen)
 	add("host", "PCIe upload", int64(f.GPU.Upload))
@@ -68,7 +68,7 @@ func (f *Findings) Rates() (rates []Rate) {
 		}
 	}
 	if !f.Alone {
-		addSurvey("peer", f.Peer)
+		addHost("peer", f.Peer)
 	}
 	return rates
 }

@@ -10,12 +10,12 @@ import (
 
 func TestJudgeGPU(t *testing.T) {
 	const gb = 1e9
-	slow, fast := protocol.Survey{CPUSeal: gb, CPUOpen: gb}, protocol.Survey{CPUSeal: 20 * gb, CPUOpen: 20 * gb}
-	withGPU := func(rate int64) protocol.Survey {
-		return protocol.Survey{CPUSeal: gb, CPUOpen: gb, GPUSeal: rate, GPUOpen: rate}
+	slow, fast := protocol.HostRates{CPUSeal: gb, CPUOpen: gb}, protocol.HostRates{CPUSeal: 20 * gb, CPUOpen: 20 * gb}
+	withGPU := func(rate int64) protocol.HostRates {
+		return protocol.HostRates{CPUSeal: gb, CPUOpen: gb, GPUSeal: rate, GPUOpen: rate}
 	}
 	for _, c := range []struct {
-		sender, receiver protocol.Survey
+		sender, receiver protocol.HostRates
 		link, achieved   int64
 		bottleneck       protocol.Bottleneck
 		helps            bool

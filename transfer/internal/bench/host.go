@@ -62,7 +62,7 @@ func (b *bencher) measureHost(ctx context.Context) error {
 }
 
 // measureDisk returns some of the content that it has read.
-func (b *bencher) measureDisk(ctx context.Context, h *protocol.Survey) (content []byte, err error) {
+func (b *bencher) measureDisk(ctx context.Context, h *protocol.HostRates) (content []byte, err error) {
 	free, err := gauge.FreeSpace(b.scratch)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ func (b *bencher) measureLink(s *session.Session) error {
 	own := b.found.Host
 	own.Rank = b.rank()
 	s.Link.Send(&own)
-	peer, err := expect[*protocol.Survey](s)
+	peer, err := expect[*protocol.HostRates](s)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type Key struct {
 
 // A Frame is sealed by one session, for any number of them.
 type Frame struct {
-	keys  []Key         // that it was claimed for
+	keys  []Key         // that it was reserved for
 	ready chan struct{} // closed by Publish
 
 	// Publish sets these.
@@ -46,10 +46,10 @@ type Frame struct {
 	difference bool
 
 	// These are guarded by the group.
-	claims    int // sessions that will share it; it cannot be dropped before
-	unwritten int // pieces, counted for every receiver
-	told      []*Member
-	place     *list.Element // in cache.order; nil once it is dropped
+	reservations int // sessions that will share it; it cannot be dropped before
+	unwritten    int // pieces, counted for every receiver
+	told         []*Member
+	place        *list.Element // in cache.order; nil once it is dropped
 }
 
 // A Piece is a chunk in a frame.
@@ -58,7 +58,7 @@ type Piece struct {
 	Hash  protocol.Hash
 }
 
-// Piece waits until the frame is sealed, and finds a chunk that it was claimed for.
+// Piece waits until the frame is sealed, and finds a chunk that it was reserved for.
 // That is missing if it could not be read, or if the session that was to seal it has ended.
 func (f *Frame) Piece(ctx context.Context, key Key) (piece Piece, ok bool) {
 	select {
@@ -83,8 +83,8 @@ func newCache() cache {
 	return cache{index: map[Key]*Frame{}, order: list.New(), frames: map[uint64]*Frame{}}
 }
 
-// claim returns the frame that has the first key, or else a new one for all keys that no frame has.
-func (c *cache) claim(keys []Key) (f *Frame, taken []bool, fresh bool) {
+// reserve returns the frame that has the first key, or else a new one for all keys that no frame has.
+func (c *cache) reserve(keys []Key) (f *Frame, taken []bool, fresh bool) {
 	found := c.index[keys[0]]
 	if f, fresh = found, found == nil; fresh {
 		f = &Frame{ready: make(chan struct{})}
@@ -97,7 +97,7 @@ func (c *cache) claim(keys []Key) (f *Frame, taken []bool, fresh bool) {
 			c.index[key], f.keys = f, append(f.keys, key)
 		}
 	}
-	f.claims++
+	f.reservations++
 	return f, taken, fresh
 }
 
@@ -134,7 +134,7 @@ func (g *Group) Publish(f *Frame, frame *protocol.Frame, keys []Key) {
 
 // drop takes a frame out of use, unless a session is about to share it.
 func (g *Group) drop(f *Frame) {
-	if f.claims > 0 || f.place == nil {
+	if f.reservations > 0 || f.place == nil {
 		return
 	}
 	c := &g.cache

@@ -2,7 +2,7 @@
 //
 // Every receiver has an ordinary session with the sender. Only sealed frames are shared:
 //
-//  1. Member.Claim finds the frame that holds a chunk, or has the session seal a new one under the group's key.
+//  1. Member.Reserve finds the frame that holds a chunk, or has the session seal a new one under the group's key.
 //  2. Member.Share tells the receiver the frame's digest, and which of its pieces to store.
 //  3. Group.Run has the receiver fetch it from another, or puts it on the session's own lanes.
 //  4. The receiver's Holder checks the digest, has the pieces stored, and serves the frame to others.

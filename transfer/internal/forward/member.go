@@ -26,7 +26,7 @@ type Member struct {
 	introduced map[uint64]bool // members whose addresses this one has been told
 	shares     map[uint64]share
 	lastShare  uint64
-	window     int // claims and shares outstanding
+	window     int // reservations and shares outstanding
 }
 
 type share struct {
@@ -66,10 +66,10 @@ func (m *Member) Leave() {
 	m.reschedule()
 }
 
-// Claim waits until the receiver can take another frame, and returns the one for the first key,
+// Reserve waits until the receiver can take another frame, and returns the one for the first key,
 // with the keys that it covers. If the frame is fresh, the caller seals it and calls Publish.
 // Share must follow in any case.
-func (m *Member) Claim(keys []Key) (f *Frame, taken []bool, fresh bool, err error) {
+func (m *Member) Reserve(keys []Key) (f *Frame, taken []bool, fresh bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	err = m.waitUntil(m.session.Ctx, func() bool {
@@ -82,7 +82,7 @@ func (m *Member) Claim(keys []Key) (f *Frame, taken []bool, fresh bool, err erro
 		return nil, nil, false, err
 	}
 	m.window++
-	f, taken, fresh = m.cache.claim(keys)
+	f, taken, fresh = m.cache.reserve(keys)
 	return f, taken, fresh, nil
 }
 
@@ -96,11 +96,11 @@ func (m *Member) freshWindow() int {
 
 func (m *Member) behind() bool { return m.lead-m.session.Counts.Done.Load() > cacheBytes }
 
-// Share ends a claim, and has the receiver store the given pieces, which may be none. length is their content.
+// Share ends a reservation, and has the receiver store the given pieces, which may be none. length is their content.
 func (m *Member) Share(f *Frame, pieces []protocol.SharedPiece, length int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if f.claims--; len(pieces) == 0 {
+	if f.reservations--; len(pieces) == 0 {
 		m.window--
 		m.changed.Broadcast()
 		return

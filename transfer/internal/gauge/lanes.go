@@ -17,8 +17,8 @@ import (
 const (
 	linkPeriod = 800 * time.Millisecond
 	// A transport that brings nothing for this long is blocked.
-	linkPatience = 2500 * time.Millisecond
-	noiseSize    = 256 << 10
+	linkTimeout = 2500 * time.Millisecond
+	noiseSize   = 256 << 10
 )
 
 // useLanes runs use on each lane of one transport until ctx ends. It returns
@@ -75,7 +75,7 @@ func Flood(ctx context.Context, l *link.Link, transport protocol.Transport, coun
 func Drain(ctx context.Context, l *link.Link, transport protocol.Transport, tasks *sync.WaitGroup) (bytesPerSecond int64) {
 	var received atomic.Int64
 	measuring, measured := context.WithCancel(ctx)
-	flowing, flow := context.WithTimeout(ctx, linkPatience)
+	flowing, flow := context.WithTimeout(ctx, linkTimeout)
 	defer flow()
 	admitted := make(chan struct{})
 	tasks.Go(func() {

@@ -169,7 +169,7 @@ func (l *Link) probeWhenSilent(route Route, allowed protocol.Transport) {
 			l.cancel(fmt.Errorf("%w: the peer has restarted", ErrLost))
 		case err == nil:
 			conn.Close()
-			if wait.Sleep(l.ctx, heartbeatPeriod) == nil && l.silence() > suspectSilence && l.patience.Load() == 0 {
+			if wait.Sleep(l.ctx, heartbeatPeriod) == nil && l.silence() > suspectSilence && l.streamLimit.Load() == 0 {
 				l.cancel(ErrLost)
 			}
 		}

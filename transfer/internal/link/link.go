@@ -77,7 +77,7 @@ type Link struct {
 	waitingSince atomic.Pointer[time.Time] // set while a read waits for the peer
 	lastHeard    atomic.Pointer[time.Time]
 	silenceLimit time.Duration
-	patience     atomic.Int64 // see Persist
+	streamLimit  atomic.Int64 // see Persist
 
 	mu      sync.Mutex
 	unsent  []byte
@@ -204,10 +204,10 @@ func (l *Link) silence() time.Duration {
 	return 0
 }
 
-// Persist keeps the link through silences up to patience long. It is for streams, which
+// Persist keeps the link through silences up to limit long. It is for streams, which
 // cannot resume on a new link.
-func (l *Link) Persist(patience time.Duration) {
-	l.patience.Store(int64(patience))
+func (l *Link) Persist(limit time.Duration) {
+	l.streamLimit.Store(int64(limit))
 }
 
 func (l *Link) watch() {
@@ -225,7 +225,7 @@ func (l *Link) watch() {
 		if l.initiator || l.silence() < suspectSilence/2+4*l.RTT {
 			l.Send(&protocol.Heartbeat{})
 		}
-		if limit := max(l.silenceLimit, time.Duration(l.patience.Load())); l.silence() > limit+4*l.RTT {
+		if limit := max(l.silenceLimit, time.Duration(l.streamLimit.Load())); l.silence() > limit+4*l.RTT {
 			l.cancel(fmt.Errorf("%w: nothing heard for %v", ErrLost, limit))
 		}
 	}

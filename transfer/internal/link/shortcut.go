@@ -87,8 +87,8 @@ func (c *Config) findShortcut(ctx context.Context, l *Link, channel net.Conn) (b
 	return best, nil
 }
 
-// patience is how long a better connection than found is waited for.
-func (s *search) patience(found *shortcut) time.Duration {
+// grace is how long a better connection than found is waited for.
+func (s *search) grace(found *shortcut) time.Duration {
 	switch {
 	case found.rank < s.topRank:
 		return quicGrace + 3*found.rtt
@@ -119,7 +119,7 @@ func (s *search) choose() (best *shortcut, err error) {
 		case found := <-s.found:
 			if found.rank = s.rank(found.peer); best == nil || s.better(found, best) {
 				best, found = found, best
-				deadline = time.After(s.patience(best))
+				deadline = time.After(s.grace(best))
 			}
 			if found != nil {
 				found.Close()

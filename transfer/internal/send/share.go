@@ -93,18 +93,18 @@ func (f *fleetFramer) shareSome(chunks []chunk, keys []forward.Key) ([]chunk, []
 	if chunks[0].hasBase() { // a receiver that took only some pieces would lack the others' bases
 		wanted = keys[:1]
 	}
-	frame, taken, fresh, err := f.member.Claim(wanted)
+	frame, taken, fresh, err := f.member.Reserve(wanted)
 	if err != nil {
 		return chunks, keys, err
 	}
-	claimed, chunks := partition(chunks, taken)
-	claimedKeys, keys := partition(keys, taken)
+	reserved, chunks := partition(chunks, taken)
+	reservedKeys, keys := partition(keys, taken)
 	if !fresh {
-		f.session.Go(func() error { return f.use(frame, claimed, claimedKeys) })
+		f.session.Go(func() error { return f.use(frame, reserved, reservedKeys) })
 		return chunks, keys, nil
 	}
-	if err = f.session.Work(func() error { return f.fillShared(frame, claimed) }); err != nil {
-		releaseChunks(claimed)
+	if err = f.session.Work(func() error { return f.fillShared(frame, reserved) }); err != nil {
+		releaseChunks(reserved)
 		f.member.Publish(frame, nil, nil)
 		f.member.Share(frame, nil, 0)
 	}

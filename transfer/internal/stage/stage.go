@@ -24,8 +24,8 @@ const (
 	earlierDir = "earlier" // what newDir was when a transfer was interrupted
 )
 
-// lockPatience outlasts a far end whose link is lost, and which has yet to notice.
-const lockPatience = 30 * time.Second
+// lockTimeout outlasts a far end whose link is lost, and which has yet to notice.
+const lockTimeout = 30 * time.Second
 
 // A Stage is the copy of one destination.
 type Stage struct {
@@ -103,7 +103,7 @@ func (s *Stage) acquire(ctx context.Context) (err error) {
 	if err := os.MkdirAll(filepath.Dir(s.dir), 0o777); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(lockTimeout); time.Now().Before(deadline); {
 		if err := os.Mkdir(s.dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("it needs a directory beside it: %w", failure.Cause(err))
 		}

@@ -29,7 +29,7 @@ func (s *Store) newDir(root *handle, offer *protocol.Offer, fresh bool) (*Dir, e
 		return nil, err
 	}
 	names := &namespace{root: root, overwrite: s.options.Overwrite}
-	names.claims = claims{total: &s.claimCount, ignoresCase: func() bool { return !s.options.DryRun && ignoresCase(root) }}
+	names.used = usedNames{total: &s.nameCount, ignoresCase: func() bool { return !s.options.DryRun && ignoresCase(root) }}
 	return &Dir{store: s, offer: offer, fresh: fresh, root: root, volume: volume, names: names, state: stateFiles{root}}, nil
 }
 
@@ -103,7 +103,7 @@ func (d *Dir) Finish(allArrived bool) error {
 // Close releases the directory.
 func (d *Dir) Close() {
 	if d.root != nil {
-		d.names.claims.release()
+		d.names.used.release()
 		d.root.close()
 	}
 }

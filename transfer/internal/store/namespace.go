@@ -16,8 +16,8 @@ type namespace struct {
 	root      *handle
 	overwrite bool
 
-	mu     sync.Mutex
-	claims claims
+	mu   sync.Mutex
+	used usedNames
 }
 
 // lookup returns what has the name, or nil. It fails if that is an entry of this session, as on
@@ -36,7 +36,7 @@ func (n *namespace) lookupLocked(name string) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, explainName(name, err)
 	}
-	if n.claims.has(name, info) {
+	if n.used.has(name, info) {
 		return nil, errCollision
 	}
 	return info, nil
@@ -45,7 +45,7 @@ func (n *namespace) lookupLocked(name string) (fs.FileInfo, error) {
 func (n *namespace) add(name string, info fs.FileInfo) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.claims.add(name, info)
+	n.used.add(name, info)
 }
 
 // keep makes what already has the name this session's entry, unless it is no longer what was
@@ -60,7 +60,7 @@ func (n *namespace) keep(name string, examined fs.FileInfo) (fs.FileInfo, error)
 	if !sameContent(info, examined) {
 		return nil, errOldChanged
 	}
-	n.claims.add(name, info)
+	n.used.add(name, info)
 	return info, nil
 }
 
@@ -79,7 +79,7 @@ func (n *namespace) take(name string, own fs.FileInfo, create func(*openDir) err
 	defer n.mu.Unlock()
 	err := n.root.with(create)
 	if err == nil {
-		n.claims.add(name, own)
+		n.used.add(name, own)
 	}
 	return err
 }
@@ -105,7 +105,7 @@ func (n *namespace) rename(from, name string, own, equal fs.FileInfo) error {
 	if err := n.root.with(func(d *openDir) error { return replace(runtime.GOOS, d, from, name, old) }); err != nil {
 		return explainName(name, err)
 	}
-	n.claims.add(name, own)
+	n.used.add(name, own)
 	return nil
 }
 

@@ -47,7 +47,7 @@ type Store struct {
 	metadata    metadata
 	watcher     watcher
 	linkTargets linkTargets
-	claimCount  atomic.Int64
+	nameCount   atomic.Int64
 }
 
 // New opens the destination, and creates it if it is missing.

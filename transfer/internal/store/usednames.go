@@ -10,15 +10,15 @@ import (
 	"github.com/warp/warp/transfer/internal/stamp"
 )
 
-// maxClaims bounds what all open directories remember: two for each entry.
-const maxClaims = 1 << 22
+// maxUsedNames bounds what all open directories remember: two for each entry.
+const maxUsedNames = 1 << 22
 
-var claimSeed = maphash.MakeSeed()
+var nameSeed = maphash.MakeSeed()
 
-// claims are the entries that this session has put or found in one directory. An inode shows
+// usedNames are the entries that this session has put or found in one directory. An inode shows
 // that two names are the same under any rule for equal names. But FUSE and SMB may give each
 // spelling its own inode, so names count too.
-type claims struct {
+type usedNames struct {
 	total       *atomic.Int64 // of all directories
 	ignoresCase func() bool   // called once, when it first matters
 
@@ -26,26 +26,26 @@ type claims struct {
 	caseBlind *bool
 }
 
-func claimKeys(name string, info fs.FileInfo) (inode, folded uint64) {
-	return maphash.Comparable(claimSeed, stamp.Of(info).ID), maphash.String(claimSeed, strings.ToUpper(name))
+func nameKeys(name string, info fs.FileInfo) (inode, folded uint64) {
+	return maphash.Comparable(nameSeed, stamp.Of(info).ID), maphash.String(nameSeed, strings.ToUpper(name))
 }
 
-func (c *claims) add(name string, info fs.FileInfo) {
-	if c.keys == nil {
-		c.keys = map[uint64]struct{}{}
+func (u *usedNames) add(name string, info fs.FileInfo) {
+	if u.keys == nil {
+		u.keys = map[uint64]struct{}{}
 	}
-	if before := len(c.keys); c.total.Load() < maxClaims {
-		inode, folded := claimKeys(name, info)
-		c.keys[inode], c.keys[folded] = struct{}{}, struct{}{}
-		c.total.Add(int64(len(c.keys) - before))
+	if before := len(u.keys); u.total.Load() < maxUsedNames {
+		inode, folded := nameKeys(name, info)
+		u.keys[inode], u.keys[folded] = struct{}{}, struct{}{}
+		u.total.Add(int64(len(u.keys) - before))
 	}
 }
 
 // has reports whether info, found under name, is an entry of this session.
-func (c *claims) has(name string, info fs.FileInfo) bool {
-	inode, folded := claimKeys(name, info)
-	_, sameInode := c.keys[inode]
-	_, sameName := c.keys[folded]
+func (u *usedNames) has(name string, info fs.FileInfo) bool {
+	inode, folded := nameKeys(name, info)
+	_, sameInode := u.keys[inode]
+	_, sameName := u.keys[folded]
 	found := stamp.Of(info)
 	if found.Inode == 0 {
 		return sameName
@@ -53,13 +53,13 @@ func (c *claims) has(name string, info fs.FileInfo) bool {
 	if sameInode && (info.IsDir() || found.Links == 1) {
 		return true
 	}
-	if sameName && c.caseBlind == nil {
-		c.caseBlind = new(c.ignoresCase())
+	if sameName && u.caseBlind == nil {
+		u.caseBlind = new(u.ignoresCase())
 	}
-	return sameName && *c.caseBlind
+	return sameName && *u.caseBlind
 }
 
-func (c *claims) release() { c.total.Add(-int64(len(c.keys))) }
+func (u *usedNames) release() { u.total.Add(-int64(len(u.keys))) }
 
 // ignoresCase finds out with a file of its own. Where none can be made, nothing can be
 // replaced either, and inodes have to do.
