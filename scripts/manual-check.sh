@@ -13,7 +13,7 @@ exec > /dev/null # the results are labelled with the real sizes
 set -x
 
 make assembly
-find internal -name '*.s' -print0 | xargs -0 -I {} cmp {} "$checkout/{}" # it must be up to date
+find internal protocol -name '*.s' -print0 | xargs -0 -I {} cmp {} "$checkout/{}" # it must be up to date
 make kernels
 
 GOFLAGS=-benchtime=1x make bench-cpu
