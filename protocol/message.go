@@ -166,7 +166,7 @@ type Bye struct {
 
 func (m *Bye) fields(w *wire) { number(w, "bottleneck", &m.Bottleneck, ReceiverDisk) }
 
-// Estimate, from a receiver, asks for the size of the job before it is accepted. From the sender it answers.
+// Estimate asks the sender for the size of the job before it is accepted, and is also its answer.
 type Estimate struct {
 	Files, Bytes int64
 	Exact        bool // or else they are lower bounds
