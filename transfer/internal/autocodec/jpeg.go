@@ -72,6 +72,9 @@ func (s *JPEGSwitch) Record(now time.Time, frame Sealed) {
 		return
 	}
 	if s.hasty && frame.Packed {
+		// This frame bounds the rate with packing, so a faster link needs no trial. It may have shared its core.
+		bound := 2 * float64(s.cores*frame.Length) / max(frame.CPUTime, time.Microsecond).Seconds()
+		s.with = measuredRate{bound, now.Add(rateLife * frame.CPUTime)}
 		s.hasty, s.off, s.round = false, true, round{}
 		return
 	}

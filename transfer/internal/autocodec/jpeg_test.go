@@ -48,7 +48,8 @@ func TestFewFramesGoTheWrongWayAtTheStart(t *testing.T) {
 		link        float64
 		least, most int // of 100 frames that are packed
 	}{
-		{0, false, 2e9, 1, 1}, {0, false, 10e6, 94, 99}, {0, true, 10e6, 100, 100}, {20 * time.Millisecond, false, 10e6, 100, 100},
+		{0, false, 2e9, 1, 1}, {0, false, 90e6, 1, 1},
+		{0, false, 10e6, 94, 99}, {0, true, 10e6, 100, 100}, {20 * time.Millisecond, false, 10e6, 100, 100},
 	} {
 		s := NewJPEGSwitch(c.rtt, c.limited, func() lanes.Receipts { return lanes.Receipts{} })
 		s.cores = 2
