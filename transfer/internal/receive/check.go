@@ -5,12 +5,10 @@ import (
 	"time"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/chunkbuf"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/session"
 )
-
-// zeroChunk is what a hole reads as.
-var zeroChunk [protocol.ChunkSize]byte
 
 // A checker compares the chunks that are here already with the sender's hashes, and uses those that match.
 type checker struct {
@@ -112,7 +110,7 @@ func (c *checker) match(e *entry, f *file, claim protocol.Claim, buffer []byte) 
 		return false, c.finalizer.skipOnError(e, err)
 	}
 	if !found || !hasHash(data) {
-		if data, use = zeroChunk[:piece.Length], f.store.Write; !claim.Hole || f.store.CompareOnly() || !hasHash(data) {
+		if data, use = chunkbuf.Zeros(piece.Length), f.store.Write; !claim.Hole || f.store.CompareOnly() || !hasHash(data) {
 			if f.moved != nil {
 				f.moved.differs.Store(true)
 			}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/chunkbuf"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/moves"
 	"github.com/warp/warp/transfer/internal/session"
@@ -121,8 +122,8 @@ func (f *file) writeMoved(o *session.Outcome) error {
 	if !f.moved.small {
 		return nil
 	}
-	buffer := chunkBuffers.Get().(*[protocol.ChunkSize]byte)
-	defer chunkBuffers.Put(buffer)
+	buffer := chunkbuf.Get()
+	defer chunkbuf.Put(buffer)
 	content := buffer[:o.Size]
 	if n, _ := f.moved.from.ReadAt(content, 0); n < len(content) || protocol.HashPiece(protocol.PieceOf(0, o.Size, 0), content) != o.Hash {
 		return errMovedChanged

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/chunkbuf"
 	"github.com/warp/warp/transfer/internal/failure"
 	"github.com/warp/warp/transfer/internal/session"
 	"github.com/warp/warp/transfer/internal/shift"
@@ -153,16 +154,14 @@ func (p *patches) close() {
 	}
 }
 
-var chunkBuffers = sync.Pool{New: func() any { return new([protocol.ChunkSize]byte) }}
-
 // writeLiterals joins a piece with the copies that await it, and writes the chunk that they make.
 func (o *opener) writeLiterals(e *entry, f *file, copies shift.Copies, chunk int64, literals []byte, written func()) error {
 	piece := protocol.PieceOf(e.id, e.offer.Size, chunk)
 	if copies.Length()+len(literals) != piece.Length {
 		return failure.Violation("chunk %d of %q does not fit between its copies", chunk, e.path())
 	}
-	buffer := chunkBuffers.Get().(*[protocol.ChunkSize]byte)
-	defer chunkBuffers.Put(buffer)
+	buffer := chunkbuf.Get()
+	defer chunkbuf.Put(buffer)
 	content := buffer[:piece.Length]
 	if err := f.readCopies(copies, content); err != nil {
 		written()

@@ -6,14 +6,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/chunkbuf"
 	"github.com/warp/warp/transfer/internal/session"
 	"github.com/warp/warp/transfer/internal/shift"
 	"github.com/warp/warp/transfer/internal/spans"
 	"github.com/warp/warp/transfer/internal/store"
 )
-
-// zeroChunk is what a hole reads as.
-var zeroChunk [protocol.ChunkSize]byte
 
 // A checker finds out which of the chunks that the receiver kept are right, which chunks
 // are holes, and what an old file holds at other offsets. It passes the rest to the packer.
@@ -111,7 +109,7 @@ func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []pr
 			continue
 		}
 		hash, err := c.packer.framer.fleet.hashOnce(f.source.File, piece.Chunk, nil, func() (protocol.Hash, error) {
-			data := zeroChunk[:piece.Length]
+			data := chunkbuf.Zeros(piece.Length)
 			if !hole {
 				data = buffer[:piece.Length]
 				if err := f.source.File.ReadChunk(chunk, data); err != nil {

@@ -5,23 +5,20 @@ import (
 	"context"
 	"io"
 	"iter"
-	"sync"
 
 	"github.com/warp/warp/internal/jpegpack"
-	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/chunkbuf"
 )
 
 // A Chunk is a stretch of a stream, held in memory until Release.
 type Chunk struct {
 	Last bool
 
-	buffer *[protocol.ChunkSize]byte
+	buffer *chunkbuf.Buffer
 	length int
 	err    error
 	hints  []jpegpack.Hint
 }
-
-var chunkBuffers = sync.Pool{New: func() any { return new([protocol.ChunkSize]byte) }}
 
 // Length is ChunkSize unless the chunk is the last. Only an empty stream's is 0.
 func (c *Chunk) Length() int { return c.length }
@@ -33,7 +30,7 @@ func (c *Chunk) ReadChunk(_ int64, dst []byte) error {
 }
 
 // Release frees the chunk's memory.
-func (c *Chunk) Release() { chunkBuffers.Put(c.buffer) }
+func (c *Chunk) Release() { chunkbuf.Put(c.buffer) }
 
 // Chunks cuts a stream into chunks. It reads on a goroutine of its own, since a
 // read from a pipe cannot be interrupted; once ctx ends, so does that goroutine
@@ -71,7 +68,7 @@ func Chunks(ctx context.Context, stream io.Reader) iter.Seq2[*Chunk, error] {
 // readChunk does without io.ReadFull, which would take a source's own
 // io.ErrUnexpectedEOF for a clean end.
 func readChunk(reader *bufio.Reader) *Chunk {
-	c := &Chunk{buffer: chunkBuffers.Get().(*[protocol.ChunkSize]byte)}
+	c := &Chunk{buffer: chunkbuf.Get()}
 	for n := 0; c.err == nil && c.length < len(c.buffer); c.length += n {
 		n, c.err = reader.Read(c.buffer[c.length:])
 	}
