@@ -61,14 +61,19 @@ func Kind(err error) string {
 
 // Classify makes the system's errors for a full disk match ErrNoSpace.
 func Classify(err error) error {
-	full := []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT}
-	if runtime.GOOS == "windows" {
-		full = append(full, 39, 112, 1295) // ERROR_HANDLE_DISK_FULL, ERROR_DISK_FULL, ERROR_DISK_QUOTA_EXCEEDED
-	}
-	if slices.ContainsFunc(full, func(errno syscall.Errno) bool { return errors.Is(err, errno) }) {
+	if DiskFull(runtime.GOOS, err) {
 		return Mark(err, ErrNoSpace)
 	}
 	return err
+}
+
+// DiskFull reports whether err is how the given operating system says that a disk or a quota is full.
+func DiskFull(system string, err error) bool {
+	full := []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT}
+	if system == "windows" {
+		full = append(full, 39, 112, 1295) // ERROR_HANDLE_DISK_FULL, ERROR_DISK_FULL, ERROR_DISK_QUOTA_EXCEEDED
+	}
+	return slices.ContainsFunc(full, func(errno syscall.Errno) bool { return errors.Is(err, errno) })
 }
 
 // FromPeer gives err, which reports the other end's failure, the kind that that end has named.

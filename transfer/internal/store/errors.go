@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+
+	"github.com/warp/warp/transfer/internal/failure"
 )
 
 // ErrConflict reports an entry whose name something else has.
@@ -42,30 +44,19 @@ var (
 	errNoRename   = errors.New("its file system cannot rename files, which warp needs so that no file appears before it is whole; receive onto another disk")
 )
 
-// Windows has numbers of its own, and Go's syscall.ENOSPC is not among them.
+// Windows has numbers of its own.
 const (
 	windowsTooManyOpenFiles = syscall.Errno(4)
 	windowsNotEnoughMemory  = syscall.Errno(8)
 	windowsWriteProtect     = syscall.Errno(19)
-	windowsHandleDiskFull   = syscall.Errno(39)
-	windowsDiskFull         = syscall.Errno(112)
 	windowsIODevice         = syscall.Errno(1117)
-	windowsQuotaExceeded    = syscall.Errno(1295)
 )
-
-// Full reports whether err says that the disk or the quota is full.
-func Full(err error) bool { return fullOn(runtime.GOOS, err) }
 
 // Fatal reports whether err says that the destination as a whole is failing, rather than one entry.
 func Fatal(err error) bool { return fatalOn(runtime.GOOS, err) }
 
-func fullOn(system string, err error) bool {
-	return isAny(err, syscall.ENOSPC, syscall.EDQUOT) ||
-		system == "windows" && isAny(err, windowsDiskFull, windowsHandleDiskFull, windowsQuotaExceeded)
-}
-
 func fatalOn(system string, err error) bool {
-	if fullOn(system, err) || isAny(err, errUnwritable, errNoRename) {
+	if failure.DiskFull(system, err) || isAny(err, errUnwritable, errNoRename) {
 		return true
 	}
 	if system == "windows" {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"syscall"
 	"testing"
 	"time"
 
@@ -79,7 +80,8 @@ func TestADryRunGivesTheStatusesAndWritesNothing(t *testing.T) {
 }
 
 func TestAFullDiskStopsTheTransferOnWindows(t *testing.T) {
-	for _, errno := range []error{windowsDiskFull, windowsHandleDiskFull, windowsQuotaExceeded, windowsWriteProtect} {
+	const handleDiskFull, diskFull, quotaExceeded = 39, 112, 1295
+	for _, errno := range []syscall.Errno{handleDiskFull, diskFull, quotaExceeded, windowsWriteProtect} {
 		if err := (&fs.PathError{Err: errno}); !fatalOn("windows", err) || fatalOn("linux", err) {
 			t.Errorf("error %d is not fatal on Windows alone", errno)
 		}
