@@ -52,6 +52,7 @@ func Sync(ctx context.Context, source, destination string, options SyncOptions) 
 }
 
 // explainOldFarEnd rewords the refusal of a far end from before sync, which names whichever option it meets first.
+// Such a far end reports no kind of error, so its text is all that there is to go by.
 func explainOldFarEnd(summary Summary, err error) (Summary, error) {
 	if errors.Is(err, ErrPeer) && strings.Contains(err.Error(), "cannot take an option") {
 		err = failure.Mark(errors.New("warp on the other host is too old for sync, and nothing was changed: update it, or add --install"), ErrPeer)
