@@ -97,10 +97,8 @@ func (c *Coder) prepareCipher(key *Key, number uint64) {
 }
 
 func hashPieces(f *Frame) {
-	end := 0
-	for i, p := range f.Pieces {
-		start := NextPieceOffset(end)
-		end = start + p.Length
-		f.Pieces[i].Hash = HashPiece(p, f.Content[start:end])
+	for i, start := range PieceOffsets(f.Pieces) {
+		p := &f.Pieces[i]
+		p.Hash = HashPiece(*p, f.Content[start:][:p.Length])
 	}
 }

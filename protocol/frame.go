@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/warp/warp/internal/jpegpack"
 )
@@ -76,6 +77,19 @@ type Frame struct {
 // piece before it ends at end. The gap holds zeros.
 func NextPieceOffset(end int) int {
 	return (end + 15) &^ 15
+}
+
+// PieceOffsets yields the index of each piece, and where it starts in its frame's content.
+func PieceOffsets(pieces []Piece) iter.Seq2[int, int] {
+	return func(yield func(index, start int) bool) {
+		start := 0
+		for i, piece := range pieces {
+			if !yield(i, start) {
+				return
+			}
+			start = NextPieceOffset(start + piece.Length)
+		}
+	}
 }
 
 // ParseFrameHeader returns the size of the whole sealed frame that starts with

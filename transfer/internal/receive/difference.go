@@ -33,8 +33,8 @@ func (o *opener) decode(key *protocol.Key, frame *protocol.Frame, shared []proto
 func (o *opener) readBase(dst []byte, preview protocol.Preview) bool {
 	defer o.session.Load.Disk.Since(time.Now())
 	end, extents := 0, preview.Extents
-	for _, piece := range preview.Pieces {
-		start, count := protocol.NextPieceOffset(end), 0
+	for i, start := range protocol.PieceOffsets(preview.Pieces) {
+		piece, count := preview.Pieces[i], 0
 		clear(dst[end:start])
 		for end = start + piece.Length; count < len(extents) && extents[count].Start < end; count++ {
 			e := &extents[count]

@@ -85,14 +85,14 @@ func renumber(pieces []protocol.Piece, shared []protocol.SharedPiece) {
 // keepPieces cuts an opened frame down to the given pieces.
 func keepPieces(frame *protocol.Frame, wanted []protocol.SharedPiece) error {
 	slices.SortFunc(wanted, func(a, b protocol.SharedPiece) int { return cmp.Compare(a.Index, b.Index) })
-	kept, from, to := frame.Pieces[:0], 0, 0
-	for i, piece := range frame.Pieces {
-		start := protocol.NextPieceOffset(from)
-		if from = start + piece.Length; len(wanted) == 0 || wanted[0].Index != i {
+	kept, to := frame.Pieces[:0], 0
+	for i, from := range protocol.PieceOffsets(frame.Pieces) {
+		if len(wanted) == 0 || wanted[0].Index != i {
 			continue
 		}
-		if to = protocol.NextPieceOffset(to); to != start {
-			copy(frame.Content[to:], frame.Content[start:from])
+		piece := frame.Pieces[i]
+		if to = protocol.NextPieceOffset(to); to != from {
+			copy(frame.Content[to:], frame.Content[from:][:piece.Length])
 		}
 		kept, wanted, to = append(kept, piece), wanted[1:], to+piece.Length
 	}

@@ -112,10 +112,8 @@ func (o *opener) write(frame *protocol.Frame, onGPU bool, acknowledge func()) er
 			acknowledge()
 		}
 	}
-	end := 0
-	for _, piece := range frame.Pieces {
-		start := protocol.NextPieceOffset(end)
-		end = start + piece.Length
+	for i, start := range protocol.PieceOffsets(frame.Pieces) {
+		piece := frame.Pieces[i]
 		s.Counts.Done.Add(int64(piece.Length))
 		s.Report.Moved.Add(int64(piece.Length))
 		if frame.Extents != nil {
@@ -124,7 +122,7 @@ func (o *opener) write(frame *protocol.Frame, onGPU bool, acknowledge func()) er
 		if onGPU {
 			s.Report.GPU.Add(int64(piece.Length))
 		}
-		if err := o.writePiece(piece, frame.Content[start:end], written); err != nil {
+		if err := o.writePiece(piece, frame.Content[start:][:piece.Length], written); err != nil {
 			return err
 		}
 	}

@@ -26,10 +26,10 @@ func (f *framer) readBase(frame *protocol.Frame, chunks []chunk, buffer []byte) 
 	defer f.session.Load.Disk.Since(time.Now())
 	frame.Base = buffer[:len(frame.Content)]
 	end := 0
-	for _, c := range chunks {
-		d, start := c.reader.(*difference), protocol.NextPieceOffset(end)
+	for i, start := range protocol.PieceOffsets(frame.Pieces) {
+		d := chunks[i].reader.(*difference)
 		clear(frame.Base[end:start])
-		end = start + c.piece.Length
+		end = start + frame.Pieces[i].Length
 		if err := d.base.Read(frame.Base[start:end], d.extents); err != nil {
 			f.session.NoticeBase("cannot read the base any more, so the chunks concerned are sent in full: " + failure.Cause(err).Error())
 			frame.Extents = nil

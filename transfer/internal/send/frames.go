@@ -119,11 +119,10 @@ func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) 
 
 // handOver gives a frame to a receiver in this process, hashed but neither packed nor encrypted.
 func (f *framer) handOver(frame *protocol.Frame, chunks []chunk, length int64) {
-	start, end := time.Now(), 0
-	for i := range frame.Pieces {
-		piece, offset := &frame.Pieces[i], protocol.NextPieceOffset(end)
-		end = offset + piece.Length
-		piece.Hash = protocol.HashPiece(*piece, frame.Content[offset:end])
+	start := time.Now()
+	for i, offset := range protocol.PieceOffsets(frame.Pieces) {
+		piece := &frame.Pieces[i]
+		piece.Hash = protocol.HashPiece(*piece, frame.Content[offset:][:piece.Length])
 	}
 	f.session.Load.Engine.Since(start)
 	addHashes(frame, chunks)
