@@ -50,41 +50,53 @@ func newFramer(s *session.Session, outbox *lanes.Outbox, job *Job) *framer {
 	return f
 }
 
-// send waits until the outbox wants another frame, and has a worker fill it with the chunks.
+// send has a worker put the chunks in a frame, once the outbox wants another.
 func (f *framer) send(chunks []chunk) error {
-	if len(chunks) == 0 {
+	switch {
+	case len(chunks) == 0:
 		return nil
-	}
-	if f.session.Counts.DryRun.Load() {
+	case f.session.Counts.DryRun.Load():
 		withhold(f.session, chunks)
 		return nil
+	case f.local != nil:
+		return f.startWork(f.handOver, chunks)
 	}
 	chunks, err := f.fleet.share(chunks)
 	if len(chunks) == 0 {
 		return err
 	}
-	if err == nil && f.local == nil {
+	if err == nil {
 		err = f.outbox.Reserve()
 	}
-	if err == nil {
-		err = f.session.Work(func() error { return f.fill(chunks) })
+	if err != nil {
+		releaseChunks(chunks)
+		return err
 	}
+	return f.startWork(f.fill, chunks)
+}
+
+// startWork runs work on a free worker. If that fails, it releases the chunks.
+func (f *framer) startWork(work func([]chunk) error, chunks []chunk) error {
+	err := f.session.Work(func() error { return work(chunks) })
 	if err != nil {
 		releaseChunks(chunks)
 	}
 	return err
 }
 
+// fill puts a frame of the chunks in the place that is reserved for it in the outbox.
 func (f *framer) fill(chunks []chunk) error {
 	frame, chunks, length, err := f.build(chunks)
-	switch {
-	case frame != nil:
-		addHashes(frame, chunks)
-		f.outbox.Put(frame.Number, frame.Sealed, length)
-	case err == nil && f.local == nil:
-		f.outbox.Cancel()
+	if err != nil {
+		return err
 	}
-	return err
+	if frame == nil {
+		f.outbox.Cancel()
+		return nil
+	}
+	addHashes(frame, chunks)
+	f.outbox.Put(frame.Number, frame.Sealed, length)
+	return nil
 }
 
 // build reads and seals a frame of those chunks that can be read, and returns them and their total
@@ -98,12 +110,8 @@ func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) 
 	}
 	defer engine.Release(buffer)
 	frame := &protocol.Frame{Content: buffer[:0]}
-	wantsJPEG := f.local == nil && f.picker.wantsJPEG()
+	wantsJPEG := f.picker.wantsJPEG()
 	chunks, length := f.read(frame, chunks, wantsJPEG)
-	if f.local != nil {
-		f.handOver(frame, chunks, length)
-		return nil, nil, 0, nil
-	}
 	if len(chunks) == 0 {
 		return nil, nil, 0, nil
 	}
@@ -115,20 +123,6 @@ func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) 
 		return nil, nil, 0, err
 	}
 	return frame, chunks, length, nil
-}
-
-// handOver gives a frame to a receiver in this process, hashed but neither packed nor encrypted.
-func (f *framer) handOver(frame *protocol.Frame, chunks []chunk, length int64) {
-	start := time.Now()
-	for i, offset := range protocol.PieceOffsets(frame.Pieces) {
-		piece := &frame.Pieces[i]
-		piece.Hash = protocol.HashPiece(*piece, frame.Content[offset:][:piece.Length])
-	}
-	f.session.Load.Engine.Since(start)
-	addHashes(frame, chunks)
-	f.local(frame)
-	f.session.Counts.Done.Add(length)
-	f.session.Report.Moved.Add(length)
 }
 
 // addHashes comes before the frame goes, so that End does too, and the receiver can store a small file in one go.
