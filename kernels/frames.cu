@@ -14,7 +14,7 @@
 
 __device__ inline void setStatus(Frame &f, Status status) {
   f.status = status;
-  if (status != Sound) f.contentLength = f.pieceCount = f.leafCount = 0;
+  if (status != Sound) f.contentLength = f.pieceCount = f.leafCount = f.packedSize = 0;
 }
 
 // A kernel with MaxPlanes tasks for each block takes every block's first before any second.
@@ -29,6 +29,18 @@ __device__ inline PlaneTask planeTask() {
 }
 
 // Hashing
+
+// Run by a warp.
+__device__ inline void takePieces(Frame &f, const Job &job) {
+  const bool sound =
+      pieces::index(f, &at<Piece>(f.sealed + PiecesOffset), job.pieces, job.pieceCount, job.contentLength);
+  if (laneIndex() == 0) setStatus(f, sound ? Sound : Malformed);
+}
+
+KERNEL(WarpSize) begin_hash(Frame *frames, Job *jobs) {
+  takePieces(frames[blockIdx.y], jobs[blockIdx.y]);
+  if (laneIndex() == 0) jobs[blockIdx.y].status = frames[blockIdx.y].status;
+}
 
 KERNEL(128) hash_leaves(Frame *frames) {
   blake3::hashLeaf(frames[blockIdx.y], blockIdx.x * blockDim.x + threadIdx.x, [](const uint4 *) {});
@@ -48,12 +60,10 @@ KERNEL(256) hash_trees(Frame *frames, Job *jobs) {
 KERNEL(WarpSize) begin_seal(Frame *frames, Job *jobs) {
   Frame &f = frames[blockIdx.y];
   const Job &job = jobs[blockIdx.y];
-  const bool sound =
-      pieces::index(f, &at<Piece>(f.sealed + PiecesOffset), job.pieces, job.pieceCount, job.contentLength);
+  takePieces(f, job);
   if (laneIndex() < MaxBlocks) f.blocks[laneIndex()] = {};
   if (laneIndex() == 0) {
-    f.codec = job.codec;
-    setStatus(f, sound ? Sound : Malformed);
+    f.codec = job.codec, f.packing = job.packing, f.packedSize = 0;
     aead::setKey(f, job);
   }
 }
@@ -110,6 +120,7 @@ KERNEL(1) finish_seal(Frame *frames, Job *jobs) {
   at<uint4>(f.sealed + f.sealedSize - TagSize) = aead::tag(f);
   jobs[blockIdx.y].sealedSize = f.sealedSize;
   jobs[blockIdx.y].status = f.status;
+  jobs[blockIdx.y].packing = f.packing;
 }
 
 // Opening

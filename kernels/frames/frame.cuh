@@ -22,7 +22,7 @@ constexpr u32 MaxLeaves = ChunkSize / LeafSize + MaxPieces;
 enum Codec : u32 { CodecNone, CodecHuffman, CodecRans, CodecLz4 };
 enum BlockKind : u32 { BlockStored, BlockLz4, BlockOnePlane, BlockTwoPlanes, BlockFourPlanes };
 enum PlaneKind : u32 { PlaneStored, PlaneConstant, PlaneHuffman, PlaneRans };
-enum Status : u32 { Sound, Forged, Malformed };
+enum Status : u32 { Sound, Forged, Declined, Malformed }; // the CPU takes a frame that is declined
 
 struct alignas(16) Hash {
   u32 words[8];
@@ -43,7 +43,7 @@ struct alignas(16) Piece {
 struct Job {
   Key key;
   u64 number;
-  u32 codec, contentLength, pieceCount, sealedSize, status;
+  u32 codec, contentLength, pieceCount, sealedSize, status, packing;
   Piece pieces[MaxPieces];
   Hash hashes[MaxPieces];
 };
@@ -99,12 +99,15 @@ struct alignas(256) Frame {
   Key key;
   u64 number;
   u32 codec, contentLength, pieceCount, leafCount, sealedSize, status;
+  u32 packing, packedSize; // of a packing other than blocks; while sealing, a size of 0 gives up
 
   // Zero for a block past the end.
   __device__ u32 blockLength(u32 block) const {
     return min(contentLength - min(contentLength, block * BlockSize), BlockSize);
   }
   __device__ u32 tableOffset() const { return PiecesOffset + 16 * pieceCount; }
+  // Where such a packing lies. While sealing, it has room for the padded content.
+  __device__ u8 *packed() { return sealed + tableOffset(); }
   __device__ u32 blockCount() const { return divideUp(contentLength, BlockSize); }
   __device__ u32 blocksOffset() const { return tableOffset() + padded(4 * blockCount()); }
 };

@@ -1,4 +1,4 @@
-// Gathers a frame's blocks, coded or stored, into its plaintext.
+// Gathers a frame's blocks, coded or stored, into its plaintext, unless its packing is smaller.
 #pragma once
 
 #include "planes.cuh"
@@ -35,21 +35,27 @@ __device__ inline void writePlanes(u8 *out, const Frame &f, u32 block) {
   }
 }
 
+__device__ inline void writeHeaders(Frame &f, u32 end, u32 packing, u32 packedSize) {
+  f.sealedSize = end + TagSize, f.packing = packing;
+  at<uint4>(f.sealed) = {f.sealedSize, 0, u32(f.number), u32(f.number >> 32)};
+  at<uint4>(f.sealed + HeaderSize) = {f.contentLength, f.pieceCount, packing, packedSize};
+}
+
 // Run by a thread block. Each warp lays out the whole frame for itself, a lane for each
 // block, and the first of the frame also writes what comes before the blocks.
 __device__ inline void writeBlock(Frame &f, u32 block) {
   const Part part = settle(f, laneIndex());
   u32 end = f.blocksOffset();
   const u32 offset = warpAppend(padded(part.size), end);
-  if (block == 0 && warpIndex() == 0) {
-    if (const u32 entry = f.tableOffset() + 4 * laneIndex(); entry < f.blocksOffset())
-      at<u32>(f.sealed + entry) = part.descriptor();
-    if (laneIndex() == 0) {
-      f.sealedSize = end + TagSize;
-      at<uint4>(f.sealed) = {f.sealedSize, 0, u32(f.number), u32(f.number >> 32)};
-      at<uint4>(f.sealed + HeaderSize) = {f.contentLength, f.pieceCount, 0, 0};
-    }
+  const bool first = block == 0 && warpIndex() == 0;
+  if (const u32 size = f.packedSize; size != 0 && f.tableOffset() + padded(size) < end) {
+    if (first && size + laneIndex() < padded(size)) f.packed()[size + laneIndex()] = 0;
+    if (first && laneIndex() == 0) writeHeaders(f, f.tableOffset() + padded(size), f.packing, size);
+    return;
   }
+  if (const u32 entry = f.tableOffset() + 4 * laneIndex(); first && entry < f.blocksOffset())
+    at<u32>(f.sealed + entry) = part.descriptor();
+  if (first && laneIndex() == 0) writeHeaders(f, end, 0, 0);
   u8 *out = f.sealed + fromLane(offset, block);
   const u32 kind = fromLane(part.kind, block), size = fromLane(part.size, block);
   if (kind >= BlockOnePlane) writePlanes(out, f, block);

@@ -47,9 +47,11 @@ __device__ inline void prepare(Frame &f, u32 block, u32 plane, Part part, u32 co
   if (threadIdx.x == 0) f.blocks[block].planes[plane] = part;
 }
 
-// Whether a block needs a plan. Its descriptors and one plane take 32 bytes.
+// Whether a block needs a plan. Its descriptors and one plane take 32 bytes. Blocks are not
+// tried against a packing that has left next to nothing.
 __device__ inline bool wanted(const Frame &f, u32 block) {
-  return (f.codec == CodecHuffman || f.codec == CodecRans) && f.blockLength(block) > 32;
+  return (f.codec == CodecHuffman || f.codec == CodecRans) && f.blockLength(block) > 32 &&
+         (f.packedSize == 0 || f.packedSize >= f.contentLength / 64);
 }
 
 __device__ inline void choose(Frame &f, u32 block, const histogram::Counts &counts) {

@@ -37,9 +37,13 @@ __device__ inline bool parseBlock(const Frame &f, Block &b, u32 length) {
 __device__ inline bool parse(Frame &f, Job &job) {
   const uint4 header = at<uint4>(f.sealed + HeaderSize);
   const u32 contentLength = header.x, pieceCount = header.y, end = f.sealedSize - TagSize;
-  if (header.z != 0 || header.w != 0 || pieceCount > (end - PiecesOffset) / 16) return false;
+  if (header.z != job.packing || header.w > (header.z == 0 ? 0 : MaxFrameSize) ||
+      pieceCount > (end - PiecesOffset) / 16)
+    return false;
   if (!pieces::index(f, job.pieces, &at<Piece>(f.sealed + PiecesOffset), pieceCount, contentLength))
     return false;
+  if (laneIndex() == 0) f.packedSize = header.w;
+  if (header.z != 0) return f.tableOffset() + padded(header.w) == end;
 
   u32 size = f.blocksOffset();
   if (size > end) return false;

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -185,4 +186,41 @@ func BenchmarkFusion(b *testing.B) {
 			})
 		}
 	}
+}
+
+// reportKernels seals and opens one batch of a packing's size, whose frames fill completes,
+// and reports the time of each kernel. That includes a wait, and the uploads before it.
+func reportKernels(b *testing.B, p *packing, fill func(i int, f *protocol.Frame)) {
+	gputest.Require(b)
+	m, err := NewMeter(0, p.frames, 0)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer m.Close()
+	m.loadFrames(fill) // warms up
+	m.reopen()
+	times, start := map[string]time.Duration{}, time.Now()
+	m.launched = func(kernel string) {
+		m.err = cmp.Or(m.err, m.stream.Wait())
+		times[kernel] += time.Since(start)
+		start = time.Now()
+	}
+	b.ReportMetric(m.loadFrames(func(i int, f *protocol.Frame) { fill(i, f); start = time.Now() }), "size")
+	start = time.Now()
+	m.reopen()
+	if m.err != nil {
+		b.Fatal(m.err)
+	}
+	b.ReportMetric(0, "ns/op")
+	for kernel, elapsed := range times {
+		b.ReportMetric(elapsed.Seconds()*1e6, fmt.Sprintf("%s-µs/%dMiB", kernel, p.frames))
+	}
+}
+
+func BenchmarkBlockKernels(b *testing.B) {
+	weights := generated("weights", sample.Weights)
+	reportKernels(b, blocksPacking, func(i int, f *protocol.Frame) {
+		f.Codec = protocol.RANS
+		FillChunk(f.Content, weights.data, i)
+	})
 }

@@ -3,11 +3,15 @@
 //  1. Seal and Open pin the frame's buffers, queue a request and sleep (engine.go).
 //  2. Each GPU gathers waiting requests onto an idle stream (gpu.go).
 //  3. The batch uploads its frames, runs the stages and downloads the results (batch.go).
+//
+// Each packing has queues and batches of its own (packings.go).
 package cuda
 
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/warp/warp/accel/internal/pool"
@@ -26,9 +30,10 @@ type Engine struct {
 	releaseSlabs func()
 	serving      sync.WaitGroup
 
-	calls        sync.RWMutex  // held for reading by every call, so that Close waits for them
-	seals, opens chan *request // closed by Close
-	closed       bool
+	calls   sync.RWMutex // held for reading by every call, so that Close waits for them
+	closed  bool
+	queues  map[*packing]func() (*queues, error) // each starts its packing on the first call
+	closing chan struct{}
 
 	pinning sync.Mutex
 	pinned  sync.Map // holds the first byte of each pinned slab
@@ -37,7 +42,10 @@ type Engine struct {
 // Start returns an engine for frames whose memory is from buffers.
 func Start(ordinals []int, buffers *pool.Pool) (*Engine, error) {
 	slabs, release := buffers.Hold()
-	e := &Engine{buffers: buffers, releaseSlabs: release, seals: make(chan *request), opens: make(chan *request)}
+	e := &Engine{buffers: buffers, releaseSlabs: release, queues: map[*packing]func() (*queues, error){}, closing: make(chan struct{})}
+	for _, p := range append(slices.Collect(maps.Values(packings)), blocksPacking) {
+		e.queues[p] = sync.OnceValues(func() (*queues, error) { return e.startPacking(p) })
+	}
 	if err := e.start(ordinals, slabs); err != nil {
 		e.Close()
 		return nil, err
@@ -52,11 +60,9 @@ func (e *Engine) start(ordinals []int, slabs [][]byte) error {
 			return err
 		}
 		e.gpus = append(e.gpus, g)
-		first, err := g.newBatch(batchFrames)
-		if err != nil {
-			return err
-		}
-		e.serving.Go(func() { g.serve(first, e.seals, e.opens) })
+	}
+	if _, err := e.queues[blocksPacking](); err != nil {
+		return err
 	}
 	for _, slab := range slabs {
 		if err := e.pin(slab); err != nil {
@@ -64,6 +70,18 @@ func (e *Engine) start(ordinals []int, slabs [][]byte) error {
 		}
 	}
 	return nil
+}
+
+func (e *Engine) startPacking(p *packing) (*queues, error) {
+	q := &queues{make(chan *request), make(chan *request), make(chan *request), e.closing}
+	for _, g := range e.gpus {
+		first, err := g.newBatch(p, p.frames)
+		if err != nil {
+			return nil, err
+		}
+		e.serving.Go(func() { g.serve(first, q) })
+	}
+	return q, nil
 }
 
 // Device returns the first device's name, and its memory in bytes.
@@ -77,8 +95,7 @@ func (e *Engine) Close() {
 	e.calls.Lock()
 	defer e.calls.Unlock()
 	e.closed = true
-	close(e.seals)
-	close(e.opens)
+	close(e.closing)
 	e.serving.Wait()
 	for _, g := range e.gpus {
 		g.device.Close()
@@ -94,7 +111,8 @@ func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
 	if len(f.Pieces) > protocol.MaxPieces || len(f.Content) > protocol.ChunkSize {
 		return errPieces
 	}
-	return e.submit(e.seals, key, f)
+	p := packingOf(f.Codec)
+	return e.submit(p, &request{key: key, frame: f}, p.prepareSeal, func(q *queues) chan *request { return q.seals }, f.Content, f.Sealed)
 }
 
 // Open opens a frame. One that is plainly damaged is declined too, since the CPU's coder
@@ -106,13 +124,25 @@ func (e *Engine) Open(key *protocol.Key, f *protocol.Frame) error {
 		return errors.ErrUnsupported
 	}
 	f.Number, f.Content = preview.Number, f.Content[:preview.ContentLength]
-	return e.submit(e.opens, key, f)
+	p := packingOf(preview.Codec)
+	return e.submit(p, &request{key: key, frame: f, preview: preview}, p.prepareOpen, func(q *queues) chan *request { return q.opens }, f.Content, f.Sealed)
 }
 
-func (e *Engine) submit(queue chan<- *request, key *protocol.Key, f *protocol.Frame) error {
+// Hash is protocol.HashPiece.
+func (e *Engine) Hash(piece protocol.Piece, data []byte) (protocol.Hash, error) {
+	if piece.Length = len(data); len(data) == 0 || len(data) > protocol.ChunkSize {
+		return protocol.Hash{}, errors.ErrUnsupported
+	}
+	f := &protocol.Frame{Pieces: []protocol.Piece{piece}, Content: data}
+	err := e.submit(blocksPacking, &request{frame: f}, nil, func(q *queues) chan *request { return q.hashes }, data)
+	return f.Pieces[0].Hash, err
+}
+
+// submit pins the request's buffers, has it prepared, and waits for it in one of its packing's queues.
+func (e *Engine) submit(p *packing, r *request, prepare func(*request) error, queue func(*queues) chan *request, buffers ...[]byte) error {
 	e.calls.RLock()
 	defer e.calls.RUnlock()
-	for _, buffer := range [][]byte{f.Content, f.Sealed} {
+	for _, buffer := range buffers {
 		slab := e.buffers.Slab(buffer)
 		if slab == nil || e.closed {
 			return errors.ErrUnsupported
@@ -121,8 +151,17 @@ func (e *Engine) submit(queue chan<- *request, key *protocol.Key, f *protocol.Fr
 			return err
 		}
 	}
-	r := &request{key: key, frame: f, done: make(chan struct{})}
-	queue <- r
+	if prepare != nil {
+		if err := prepare(r); err != nil {
+			return err
+		}
+	}
+	q, err := e.queues[p]()
+	if err != nil {
+		return err
+	}
+	r.done = make(chan struct{})
+	queue(q) <- r
 	<-r.done
 	return r.err
 }

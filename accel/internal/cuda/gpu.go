@@ -7,15 +7,19 @@ import (
 	"github.com/warp/warp/kernels"
 )
 
-const (
-	batchFrames = 24
-	maxStreams  = 4
-)
+// queues hold the callers that wait with frames of one packing.
+type queues struct {
+	seals, opens, hashes chan *request
+	closing              <-chan struct{}
+}
 
 // A gpu is a device with the kernels loaded.
 type gpu struct {
 	device *cudadriver.Device
 	module *cudadriver.Module
+
+	loading sync.Mutex
+	loaded  map[*packing]*cudadriver.Module
 }
 
 func openGPU(ordinal int) (*gpu, error) {
@@ -28,38 +32,53 @@ func openGPU(ordinal int) (*gpu, error) {
 		device.Close()
 		return nil, err
 	}
-	return &gpu{device, module}, nil
+	return &gpu{device: device, module: module, loaded: map[*packing]*cudadriver.Module{}}, nil
 }
 
-// serve takes requests until the queues are closed, and returns when the last is done.
+// load returns the module with a packing's kernels.
+func (g *gpu) load(p *packing) (module *cudadriver.Module, err error) {
+	if p == blocksPacking {
+		return g.module, nil
+	}
+	g.loading.Lock()
+	defer g.loading.Unlock()
+	if g.loaded[p] == nil {
+		g.loaded[p], err = g.device.Load(p.ptx)
+	}
+	return g.loaded[p], err
+}
+
+// serve takes requests until the engine is closed, and returns when the last is done.
 //
 // It waits only for a batch's first request and adds whichever others are waiting, so a
 // light load has small batches and no delay. A heavy one finds every stream busy, and adds
 // streams up to the limit; after that, requests pile up and the batches grow.
-func (g *gpu) serve(first *batch, seals, opens <-chan *request) {
+func (g *gpu) serve(first *batch, q *queues) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	idle := make(chan *batch, maxStreams)
+	p := first.packing
+	idle := make(chan *batch, p.streams)
 	idle <- first
 	for streams := 1; ; {
-		if len(idle) == 0 && streams < maxStreams {
+		if len(idle) == 0 && streams < p.streams {
 			streams++
-			if b, err := g.newBatch(batchFrames); err == nil { // a full device manages with fewer
+			if b, err := g.newBatch(p, p.frames); err == nil { // a full device manages with fewer
 				idle <- b
 			}
 		}
 		b := <-idle
 		var r *request
-		queue, process := seals, b.seal
+		queue, process := q.seals, b.seal
 		select {
-		case r = <-seals:
-		case r = <-opens:
-			queue, process = opens, b.open
-		}
-		if r == nil {
+		case r = <-q.seals:
+		case r = <-q.opens:
+			queue, process = q.opens, b.open
+		case r = <-q.hashes:
+			queue, process = q.hashes, b.hash
+		case <-q.closing:
 			return
 		}
-		requests := gather(r, queue)
+		requests := gather(r, queue, p.frames)
 		running.Go(func() {
 			err := process(requests)
 			idle <- b
@@ -73,9 +92,9 @@ func (g *gpu) serve(first *batch, seals, opens <-chan *request) {
 	}
 }
 
-func gather(first *request, queue <-chan *request) []*request {
-	requests := append(make([]*request, 0, batchFrames), first)
-	for len(requests) < batchFrames {
+func gather(first *request, queue <-chan *request, limit int) []*request {
+	requests := append(make([]*request, 0, limit), first)
+	for len(requests) < limit {
 		select {
 		case r := <-queue:
 			requests = append(requests, r)

@@ -22,7 +22,7 @@ const frameStride = (protocol.ChunkSize + // content
 	maxLeaves*32 + // nodes
 	protocol.MaxPieces*20 + // spans
 	blocks*64 + // blocks
-	432 + 32 + 8 + 6*4 + // mac, key, number and the rest
+	432 + 32 + 8 + 8*4 + // mac, key, number and the rest
 	frameAlignment - 1) &^ (frameAlignment - 1)
 
 const frameAlignment = 256
@@ -30,6 +30,7 @@ const frameAlignment = 256
 const (
 	statusSound = iota
 	statusForged
+	statusDeclined
 	statusMalformed
 )
 
@@ -45,18 +46,17 @@ type piece struct {
 // A job is one frame's request and result, in pinned memory that the kernels reach
 // across PCIe. They touch only as many pieces and hashes as the frame has.
 type job struct {
-	_                                                    structs.HostLayout
-	key                                                  protocol.Key
-	number                                               uint64
-	codec, contentLength, pieceCount, sealedSize, status uint32
-	_                                                    uint32
-	pieces                                               [protocol.MaxPieces]piece
-	hashes                                               [protocol.MaxPieces]protocol.Hash
+	_                                                             structs.HostLayout
+	key                                                           protocol.Key
+	number                                                        uint64
+	codec, contentLength, pieceCount, sealedSize, status, packing uint32
+	pieces                                                        [protocol.MaxPieces]piece
+	hashes                                                        [protocol.MaxPieces]protocol.Hash
 }
 
-func (j *job) setPieces(pieces []protocol.Piece) {
-	j.pieceCount = uint32(len(pieces))
-	for i, p := range pieces {
+func (j *job) setContent(f *protocol.Frame) {
+	j.contentLength, j.pieceCount = uint32(len(f.Content)), uint32(len(f.Pieces))
+	for i, p := range f.Pieces {
 		j.pieces[i] = piece{entry: p.Entry, chunk: p.Chunk, lengthAndWhole: uint32(p.Length)}
 		if p.Whole {
 			j.pieces[i].lengthAndWhole |= wholeBit

@@ -25,7 +25,7 @@ type Bus struct {
 type Meter struct {
 	*batch
 	requests []*request
-	memory   []byte // pinned; every frame's content, then every sealed frame
+	memory   []byte // pinned; every frame's content, then every sealed frame, then every base
 	period   time.Duration
 	err      error
 }
@@ -38,8 +38,8 @@ func NewMeter(ordinal, frames int, period time.Duration) (m *Meter, err error) {
 		return nil, err
 	}
 	m = &Meter{period: period}
-	if m.batch, err = g.newBatch(frames); err == nil {
-		m.memory, err = g.device.AllocHost(2 * frames * pool.BufferSize)
+	if m.batch, err = g.newBatch(blocksPacking, frames); err == nil {
+		m.memory, err = g.device.AllocHost(3 * frames * pool.BufferSize)
 	}
 	if err != nil {
 		g.device.Close()
@@ -62,18 +62,32 @@ func FillChunk(chunk, sample []byte, i int) {
 
 // load seals the sample, which leaves the device ready to repeat any stage of that.
 func (m *Meter) load(sample []byte, codec protocol.Codec) (sealedShare float64) {
+	return m.loadFrames(func(i int, f *protocol.Frame) {
+		f.Codec = codec
+		FillChunk(f.Content, sample, i)
+	})
+}
+
+// loadFrames is load for frames that fill completes. They must all be of one packing.
+func (m *Meter) loadFrames(fill func(i int, f *protocol.Frame)) (sealedShare float64) {
 	m.requests = m.requests[:0]
 	for i := range m.jobs {
+		buffer := func(n int) []byte { return m.memory[(n*len(m.jobs)+i)*pool.BufferSize:] }
 		f := &protocol.Frame{
 			Number:  uint64(i),
-			Codec:   codec,
 			Pieces:  []protocol.Piece{{Chunk: uint32(i), Length: protocol.ChunkSize}},
-			Content: m.memory[i*pool.BufferSize:][:protocol.ChunkSize],
-			Sealed:  m.memory[(len(m.jobs)+i)*pool.BufferSize:][:protocol.MaxFrameSize],
+			Content: buffer(0)[:protocol.ChunkSize],
+			Sealed:  buffer(1)[:protocol.MaxFrameSize],
+			Base:    buffer(2)[:protocol.ChunkSize],
 		}
-		FillChunk(f.Content, sample, i)
+		fill(i, f)
 		m.requests = append(m.requests, &request{key: new(protocol.Key), frame: f})
 	}
+	if p := packingOf(m.requests[0].frame.Codec); p != m.packing {
+		b, err := m.newBatch(p, len(m.jobs))
+		m.batch, m.err = cmp.Or(b, m.batch), cmp.Or(m.err, err)
+	}
+	m.prepare(m.packing.prepareSeal)
 	m.process(m.seal)
 	for _, r := range m.requests {
 		sealedShare += float64(len(r.frame.Sealed)) / float64(len(m.requests)*protocol.ChunkSize)
@@ -81,8 +95,27 @@ func (m *Meter) load(sample []byte, codec protocol.Codec) (sealedShare float64) 
 	return sealedShare
 }
 
+// reopen opens what load sealed, and leaves the device ready to repeat any stage of that.
+func (m *Meter) reopen() {
+	for _, r := range m.requests {
+		r.preview, _ = protocol.Peek(r.key, r.frame.Sealed)
+	}
+	m.prepare(m.packing.prepareOpen)
+	m.process(m.open)
+}
+
+func (m *Meter) prepare(prepare func(*request) error) {
+	for _, r := range m.requests {
+		if prepare != nil && m.err == nil {
+			m.err = prepare(r)
+		}
+	}
+}
+
 func (m *Meter) process(direction func([]*request) error) {
-	m.err = cmp.Or(m.err, direction(m.requests))
+	if m.err == nil {
+		m.err = direction(m.requests)
+	}
 	for _, r := range m.requests {
 		m.err = cmp.Or(m.err, r.err)
 	}
@@ -92,10 +125,14 @@ func (m *Meter) process(direction func([]*request) error) {
 func (m *Meter) Stages(sample []byte, codec protocol.Codec) (s Stages, err error) {
 	rate := func(stages ...stage) float64 { return m.stageRate(m.module, len(m.jobs), stages...) }
 	sealedShare := m.load(sample, codec)
-	s.Hash, s.Encode = rate(hash), rate(encode(codec)) // encode takes its own histograms here
+	s.Hash = rate(hash)
+	s.Encode = m.rate(len(m.jobs)*protocol.ChunkSize, func() {
+		m.process(m.packer.pack)
+		m.run(m.module, 0, len(m.jobs), encode(blockCodec(codec))) // takes its own histograms here
+	}, m.stream)
 	s.Encrypt = sealedShare * rate(encrypt)
-	m.process(m.open)
-	s.Decode = rate(decode)
+	m.reopen()
+	s.Decode = m.rate(len(m.jobs)*protocol.ChunkSize, func() { m.process(m.packer.unpack) }, m.stream)
 	s.Decrypt = sealedShare * rate(decrypt) // last, since repeating it garbles the plaintext
 	return s, m.err
 }
@@ -116,9 +153,9 @@ func (m *Meter) Bus() (Bus, error) {
 	if err != nil {
 		return Bus{}, err
 	}
-	size := len(m.memory) / 2
+	size := len(m.memory) / 3
 	upload := func() { m.stream.Upload(m.frames, m.memory[:size]) }
-	download := func() { second.Download(m.memory[size:], m.frames+cudadriver.Pointer(size)) }
+	download := func() { second.Download(m.memory[size:][:size], m.frames+cudadriver.Pointer(size)) }
 	bus := Bus{
 		Upload:   m.rate(size, upload, m.stream),
 		Download: m.rate(size, download, second),

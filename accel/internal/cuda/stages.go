@@ -6,7 +6,7 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-// A kernel is an entry point of kernels/frames.cu, with the thread blocks that it
+// A kernel is an entry point of a module, with the thread blocks that it
 // takes for each frame and the threads in each.
 type kernel struct {
 	name            string
@@ -25,7 +25,8 @@ const (
 )
 
 var (
-	hash = stage{{"hash_leaves", maxLeaves / 128, 128}, {"hash_trees", 1, 256}}
+	beginHash = stage{{"begin_hash", 1, warp}}
+	hash      = stage{{"hash_leaves", maxLeaves / 128, 128}, {"hash_trees", 1, 256}}
 
 	beginSeal    = stage{{"begin_seal", 1, warp}}
 	hashAndCount = stage{{"hash_and_count", maxLeaves / 64, 64}, hash[1]}
