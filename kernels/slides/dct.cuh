@@ -1,13 +1,10 @@
 // JPEG's blocks and their transform, the twins of internal/jpeg/dct.go. A thread takes a block.
 #pragma once
 
+#include "../jpeg/table.cuh"
 #include "stack.cuh"
 
 namespace jpeg {
-
-struct Table {
-  u8 counts[16], symbols[256];
-};
 
 struct Format {
   u32 components, h, v, rgb, restart, rounding;
@@ -28,11 +25,6 @@ struct Format {
   }
 };
 static_assert(sizeof(Format) == 2040, "jpeg.Format");
-
-// Quantised coefficients, in the order of the scan.
-struct __align__(16) Block {
-  short coef[64];
-};
 
 // The part of an array that belongs to the file that blockIdx.y picks.
 template <class T> __device__ inline T *blocksOf(T *all, u32 tile) {

@@ -8,35 +8,6 @@
 
 namespace jpeg {
 
-constexpr u32 LookupBits = 10;
-
-struct Decoding {
-  u16 lookup[1 << LookupBits]; // length << 8 | symbol, or 0 for a longer code
-  u32 limit[17];               // the first 16 bits that no code of this length or less begins
-  int offset[17];              // from a code to its place in symbols
-  u8 symbols[256];
-
-  template <u32 Shortest, u32 Longest> __device__ u32 search(u32 top) const {
-    u32 length = Shortest;
-#pragma unroll
-    for (u32 i = Shortest; i <= Longest; i++) length += top >= limit[i];
-    return length > Longest ? 0 : length << 8 | symbols[u8((top >> (16 - length)) + offset[length])];
-  }
-
-  __device__ void build(const Table &table) {
-    for (u32 i = laneIndex(); i < 256; i += WarpSize) symbols[i] = table.symbols[i];
-    if (laneIndex() == 0)
-      for (u32 length = 1, code = 0, place = 0; length <= 16; length++, code *= 2) {
-        offset[length] = place - code;
-        code += table.counts[length - 1], place += table.counts[length - 1];
-        limit[length] = code << (16 - length);
-      }
-    __syncwarp();
-    for (u32 i = laneIndex(); i < 1 << LookupBits; i += WarpSize)
-      lookup[i] = search<1, LookupBits>(i << (16 - LookupBits));
-  }
-};
-
 // Drops the zero after each 0xff, in place. Moves next on to the marker that ends the data, or
 // to end, and returns the bytes that are left before it.
 __device__ inline u32 unstuff(u8 *&next, const u8 *end) {
@@ -86,8 +57,7 @@ struct Interval {
       if (bit / 32 != index) high = low, low = word(++index + 1);
       const u32 top = __funnelshift_l(low, high, bit);
       const Decoding &table = tables[phase < luma ? 0 : phase - luma + 1][k > 0];
-      u32 entry = table.lookup[top >> (32 - LookupBits)];
-      if (entry == 0) entry = table.search<LookupBits + 1, 16>(top >> 16);
+      const u32 entry = table.find(top);
       const u32 length = max(entry >> 8, 1u), run = entry >> 4 & 15, size = entry & 15, extra = top << length;
       const bool last = k > 0 && size == 0 && run != 15,
                  strays = k == 0 ? run != 0 : size > 0 && k + run > 63;
