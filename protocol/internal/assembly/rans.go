@@ -113,6 +113,17 @@ func (e encoder) encode(x, start, frequency VecVirtual) {
 	VPADDD(over, x, x)
 }
 
+// gatherSlots loads eight entries of a decoding table, and splits off the two fields above their symbols.
+func gatherSlots(table Register, slot, entry, slotMask, zero VecVirtual) (frequency, distance VecVirtual) {
+	all, frequency, distance := YMM(), YMM(), YMM()
+	VPCMPEQD(zero, zero, all)
+	VPGATHERDD(all, Mem{Base: table, Index: slot, Scale: 4}, entry)
+	VPSRLD(U8(20), entry, frequency)
+	VPSRLD(U8(8), entry, distance)
+	VPAND(slotMask, distance, distance)
+	return frequency, distance
+}
+
 func refill(x VecVirtual, words, shuffles Register, zero, sixteen VecVirtual) {
 	Comment("States that fell too low take the next words.")
 	low, next, mask, taken := YMM(), YMM(), GP64(), GP64()
@@ -158,17 +169,12 @@ func decodeRounds() {
 		repeat("round", rounds, func() {
 			var decoded []VecVirtual
 			for v, x := range states {
-				slot, all, entry := YMM(), YMM(), YMM()
+				slot, entry := YMM(), YMM()
 				VPAND(slotMask, x, slot)
-				VPCMPEQD(zero, zero, all)
 				VMOVDQA(zero, entry) // or the gather would wait for its old value
-				VPGATHERDD(all, Mem{Base: table, Index: slot, Scale: 4}, entry)
-				frequency, distance := YMM(), YMM()
-				VPSRLD(U8(20), entry, frequency)
+				frequency, distance := gatherSlots(table, slot, entry, slotMask, zero)
 				VPSRLD(U8(scaleBits), x, x)
 				VPMULLD(frequency, x, x)
-				VPSRLD(U8(8), entry, distance)
-				VPAND(slotMask, distance, distance)
 				VPADDD(distance, x, x)
 				VPAND(symbolMask, entry, entry)
 				decoded = append(decoded, entry)

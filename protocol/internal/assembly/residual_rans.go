@@ -82,19 +82,14 @@ func decodeDifferences() {
 		}
 		repeat("round", rounds, func() {
 			for v, x := range states {
-				at, slot, all, entry := Mem{Base: symbols, Disp: 32 * v}, YMM(), YMM(), YMM()
+				at, slot, entry := Mem{Base: symbols, Disp: 32 * v}, YMM(), YMM()
 				VMOVDQU(at, entry)
 				VPSLLD(U8(scaleBits-8), entry, entry)
 				VPAND(slotMask, x, slot)
 				VPOR(entry, slot, slot)
-				VPCMPEQD(zero, zero, all)
-				VPGATHERDD(all, Mem{Base: table, Index: slot, Scale: 4}, entry)
-				product, distance := YMM(), YMM()
-				VPSRLD(U8(20), entry, product)
+				product, distance := gatherSlots(table, slot, entry, slotMask, zero) // this table's frequencies are one too low
 				VPSRLD(U8(scaleBits), x, x)
 				VPMULLD(x, product, product)
-				VPSRLD(U8(8), entry, distance)
-				VPAND(slotMask, distance, distance)
 				VPADDD(distance, x, x)
 				VPADDD(product, x, x)
 				VPAND(vector(0xff), entry, entry)

@@ -322,16 +322,16 @@ TEXT ·decodeRoundsAVX2(SB), NOSPLIT, $0-56
 
 round:
 	VPAND      Y0, Y5, Y9
-	VPCMPEQD   Y3, Y3, Y10
-	VMOVDQA    Y3, Y11
-	VPGATHERDD Y10, (BX)(Y9*4), Y11
-	VPSRLD     $0x14, Y11, Y9
+	VMOVDQA    Y3, Y10
+	VPCMPEQD   Y3, Y3, Y11
+	VPGATHERDD Y11, (BX)(Y9*4), Y10
+	VPSRLD     $0x14, Y10, Y9
+	VPSRLD     $0x08, Y10, Y11
+	VPAND      Y0, Y11, Y11
 	VPSRLD     $0x0c, Y5, Y5
 	VPMULLD    Y9, Y5, Y5
-	VPSRLD     $0x08, Y11, Y9
-	VPAND      Y0, Y9, Y9
-	VPADDD     Y9, Y5, Y5
-	VPAND      Y1, Y11, Y11
+	VPADDD     Y11, Y5, Y5
+	VPAND      Y1, Y10, Y10
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y5, Y9
@@ -339,23 +339,23 @@ round:
 	VMOVMSKPS      Y9, R8
 	POPCNTL        R8, R9
 	SHLL           $0x05, R8
-	VBROADCASTI128 (AX), Y10
-	VPSHUFB        (SI)(R8*1), Y10, Y10
+	VBROADCASTI128 (AX), Y11
+	VPSHUFB        (SI)(R8*1), Y11, Y11
 	LEAQ           (AX)(R9*2), AX
 	VPAND          Y2, Y9, Y9
 	VPSLLVD        Y9, Y5, Y5
-	VPOR           Y10, Y5, Y5
+	VPOR           Y11, Y5, Y5
 	VPAND          Y0, Y6, Y9
-	VPCMPEQD       Y3, Y3, Y10
-	VMOVDQA        Y3, Y12
-	VPGATHERDD     Y10, (BX)(Y9*4), Y12
-	VPSRLD         $0x14, Y12, Y9
+	VMOVDQA        Y3, Y11
+	VPCMPEQD       Y3, Y3, Y12
+	VPGATHERDD     Y12, (BX)(Y9*4), Y11
+	VPSRLD         $0x14, Y11, Y9
+	VPSRLD         $0x08, Y11, Y12
+	VPAND          Y0, Y12, Y12
 	VPSRLD         $0x0c, Y6, Y6
 	VPMULLD        Y9, Y6, Y6
-	VPSRLD         $0x08, Y12, Y9
-	VPAND          Y0, Y9, Y9
-	VPADDD         Y9, Y6, Y6
-	VPAND          Y1, Y12, Y12
+	VPADDD         Y12, Y6, Y6
+	VPAND          Y1, Y11, Y11
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y6, Y9
@@ -363,24 +363,24 @@ round:
 	VMOVMSKPS      Y9, R8
 	POPCNTL        R8, R9
 	SHLL           $0x05, R8
-	VBROADCASTI128 (AX), Y10
-	VPSHUFB        (SI)(R8*1), Y10, Y10
+	VBROADCASTI128 (AX), Y12
+	VPSHUFB        (SI)(R8*1), Y12, Y12
 	LEAQ           (AX)(R9*2), AX
 	VPAND          Y2, Y9, Y9
 	VPSLLVD        Y9, Y6, Y6
-	VPOR           Y10, Y6, Y6
-	VPACKUSDW      Y12, Y11, Y12
+	VPOR           Y12, Y6, Y6
+	VPACKUSDW      Y11, Y10, Y11
 	VPAND          Y0, Y7, Y9
-	VPCMPEQD       Y3, Y3, Y10
-	VMOVDQA        Y3, Y11
-	VPGATHERDD     Y10, (BX)(Y9*4), Y11
-	VPSRLD         $0x14, Y11, Y9
+	VMOVDQA        Y3, Y10
+	VPCMPEQD       Y3, Y3, Y12
+	VPGATHERDD     Y12, (BX)(Y9*4), Y10
+	VPSRLD         $0x14, Y10, Y9
+	VPSRLD         $0x08, Y10, Y12
+	VPAND          Y0, Y12, Y12
 	VPSRLD         $0x0c, Y7, Y7
 	VPMULLD        Y9, Y7, Y7
-	VPSRLD         $0x08, Y11, Y9
-	VPAND          Y0, Y9, Y9
-	VPADDD         Y9, Y7, Y7
-	VPAND          Y1, Y11, Y11
+	VPADDD         Y12, Y7, Y7
+	VPAND          Y1, Y10, Y10
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y7, Y9
@@ -388,23 +388,23 @@ round:
 	VMOVMSKPS      Y9, R8
 	POPCNTL        R8, R9
 	SHLL           $0x05, R8
-	VBROADCASTI128 (AX), Y10
-	VPSHUFB        (SI)(R8*1), Y10, Y10
+	VBROADCASTI128 (AX), Y12
+	VPSHUFB        (SI)(R8*1), Y12, Y12
 	LEAQ           (AX)(R9*2), AX
 	VPAND          Y2, Y9, Y9
 	VPSLLVD        Y9, Y7, Y7
-	VPOR           Y10, Y7, Y7
+	VPOR           Y12, Y7, Y7
 	VPAND          Y0, Y8, Y9
-	VPCMPEQD       Y3, Y3, Y10
-	VMOVDQA        Y3, Y13
-	VPGATHERDD     Y10, (BX)(Y9*4), Y13
-	VPSRLD         $0x14, Y13, Y9
+	VMOVDQA        Y3, Y12
+	VPCMPEQD       Y3, Y3, Y13
+	VPGATHERDD     Y13, (BX)(Y9*4), Y12
+	VPSRLD         $0x14, Y12, Y9
+	VPSRLD         $0x08, Y12, Y13
+	VPAND          Y0, Y13, Y13
 	VPSRLD         $0x0c, Y8, Y8
 	VPMULLD        Y9, Y8, Y8
-	VPSRLD         $0x08, Y13, Y9
-	VPAND          Y0, Y9, Y9
-	VPADDD         Y9, Y8, Y8
-	VPAND          Y1, Y13, Y13
+	VPADDD         Y13, Y8, Y8
+	VPAND          Y1, Y12, Y12
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y8, Y9
@@ -412,16 +412,16 @@ round:
 	VMOVMSKPS      Y9, R8
 	POPCNTL        R8, R9
 	SHLL           $0x05, R8
-	VBROADCASTI128 (AX), Y10
-	VPSHUFB        (SI)(R8*1), Y10, Y10
+	VBROADCASTI128 (AX), Y13
+	VPSHUFB        (SI)(R8*1), Y13, Y13
 	LEAQ           (AX)(R9*2), AX
 	VPAND          Y2, Y9, Y9
 	VPSLLVD        Y9, Y8, Y8
-	VPOR           Y10, Y8, Y8
-	VPACKUSDW      Y13, Y11, Y13
-	VPACKUSWB      Y13, Y12, Y12
-	VPERMD         Y12, Y4, Y12
-	VMOVDQU        Y12, (CX)
+	VPOR           Y13, Y8, Y8
+	VPACKUSDW      Y12, Y10, Y12
+	VPACKUSWB      Y12, Y11, Y11
+	VPERMD         Y11, Y4, Y11
+	VMOVDQU        Y11, (CX)
 	ADDQ           $0x20, CX
 	DECQ           DX
 	JNZ            round

@@ -1498,21 +1498,21 @@ TEXT ·decodeAVX2(SB), NOSPLIT, $0-64
 	JZ           roundDone
 
 round:
-	VMOVDQU    (CX), Y9
-	VPSLLD     $0x04, Y9, Y9
+	VMOVDQU    (CX), Y8
+	VPSLLD     $0x04, Y8, Y8
 	VPAND      Y0, Y3, Y7
-	VPOR       Y9, Y7, Y7
-	VPCMPEQD   Y2, Y2, Y8
-	VPGATHERDD Y8, (SI)(Y7*4), Y9
-	VPSRLD     $0x14, Y9, Y7
+	VPOR       Y8, Y7, Y7
+	VPCMPEQD   Y2, Y2, Y9
+	VPGATHERDD Y9, (SI)(Y7*4), Y8
+	VPSRLD     $0x14, Y8, Y7
+	VPSRLD     $0x08, Y8, Y9
+	VPAND      Y0, Y9, Y9
 	VPSRLD     $0x0c, Y3, Y3
 	VPMULLD    Y3, Y7, Y7
-	VPSRLD     $0x08, Y9, Y8
-	VPAND      Y0, Y8, Y8
-	VPADDD     Y8, Y3, Y3
+	VPADDD     Y9, Y3, Y3
 	VPADDD     Y7, Y3, Y3
-	VPAND      allff<>+0(SB), Y9, Y9
-	VMOVDQU    Y9, (CX)
+	VPAND      allff<>+0(SB), Y8, Y8
+	VMOVDQU    Y8, (CX)
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y3, Y7
@@ -1526,21 +1526,21 @@ round:
 	VPAND          Y1, Y7, Y7
 	VPSLLVD        Y7, Y3, Y3
 	VPOR           Y8, Y3, Y3
-	VMOVDQU        32(CX), Y9
-	VPSLLD         $0x04, Y9, Y9
+	VMOVDQU        32(CX), Y8
+	VPSLLD         $0x04, Y8, Y8
 	VPAND          Y0, Y4, Y7
-	VPOR           Y9, Y7, Y7
-	VPCMPEQD       Y2, Y2, Y8
-	VPGATHERDD     Y8, (SI)(Y7*4), Y9
-	VPSRLD         $0x14, Y9, Y7
+	VPOR           Y8, Y7, Y7
+	VPCMPEQD       Y2, Y2, Y9
+	VPGATHERDD     Y9, (SI)(Y7*4), Y8
+	VPSRLD         $0x14, Y8, Y7
+	VPSRLD         $0x08, Y8, Y9
+	VPAND          Y0, Y9, Y9
 	VPSRLD         $0x0c, Y4, Y4
 	VPMULLD        Y4, Y7, Y7
-	VPSRLD         $0x08, Y9, Y8
-	VPAND          Y0, Y8, Y8
-	VPADDD         Y8, Y4, Y4
+	VPADDD         Y9, Y4, Y4
 	VPADDD         Y7, Y4, Y4
-	VPAND          allff<>+0(SB), Y9, Y9
-	VMOVDQU        Y9, 32(CX)
+	VPAND          allff<>+0(SB), Y8, Y8
+	VMOVDQU        Y8, 32(CX)
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y4, Y7
@@ -1554,21 +1554,21 @@ round:
 	VPAND          Y1, Y7, Y7
 	VPSLLVD        Y7, Y4, Y4
 	VPOR           Y8, Y4, Y4
-	VMOVDQU        64(CX), Y9
-	VPSLLD         $0x04, Y9, Y9
+	VMOVDQU        64(CX), Y8
+	VPSLLD         $0x04, Y8, Y8
 	VPAND          Y0, Y5, Y7
-	VPOR           Y9, Y7, Y7
-	VPCMPEQD       Y2, Y2, Y8
-	VPGATHERDD     Y8, (SI)(Y7*4), Y9
-	VPSRLD         $0x14, Y9, Y7
+	VPOR           Y8, Y7, Y7
+	VPCMPEQD       Y2, Y2, Y9
+	VPGATHERDD     Y9, (SI)(Y7*4), Y8
+	VPSRLD         $0x14, Y8, Y7
+	VPSRLD         $0x08, Y8, Y9
+	VPAND          Y0, Y9, Y9
 	VPSRLD         $0x0c, Y5, Y5
 	VPMULLD        Y5, Y7, Y7
-	VPSRLD         $0x08, Y9, Y8
-	VPAND          Y0, Y8, Y8
-	VPADDD         Y8, Y5, Y5
+	VPADDD         Y9, Y5, Y5
 	VPADDD         Y7, Y5, Y5
-	VPAND          allff<>+0(SB), Y9, Y9
-	VMOVDQU        Y9, 64(CX)
+	VPAND          allff<>+0(SB), Y8, Y8
+	VMOVDQU        Y8, 64(CX)
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y5, Y7
@@ -1582,21 +1582,21 @@ round:
 	VPAND          Y1, Y7, Y7
 	VPSLLVD        Y7, Y5, Y5
 	VPOR           Y8, Y5, Y5
-	VMOVDQU        96(CX), Y9
-	VPSLLD         $0x04, Y9, Y9
+	VMOVDQU        96(CX), Y8
+	VPSLLD         $0x04, Y8, Y8
 	VPAND          Y0, Y6, Y7
-	VPOR           Y9, Y7, Y7
-	VPCMPEQD       Y2, Y2, Y8
-	VPGATHERDD     Y8, (SI)(Y7*4), Y9
-	VPSRLD         $0x14, Y9, Y7
+	VPOR           Y8, Y7, Y7
+	VPCMPEQD       Y2, Y2, Y9
+	VPGATHERDD     Y9, (SI)(Y7*4), Y8
+	VPSRLD         $0x14, Y8, Y7
+	VPSRLD         $0x08, Y8, Y9
+	VPAND          Y0, Y9, Y9
 	VPSRLD         $0x0c, Y6, Y6
 	VPMULLD        Y6, Y7, Y7
-	VPSRLD         $0x08, Y9, Y8
-	VPAND          Y0, Y8, Y8
-	VPADDD         Y8, Y6, Y6
+	VPADDD         Y9, Y6, Y6
 	VPADDD         Y7, Y6, Y6
-	VPAND          allff<>+0(SB), Y9, Y9
-	VMOVDQU        Y9, 96(CX)
+	VPAND          allff<>+0(SB), Y8, Y8
+	VMOVDQU        Y8, 96(CX)
 
 	// States that fell too low take the next words.
 	VPSRLD         $0x10, Y6, Y7
