@@ -29,6 +29,7 @@ type Scheduler struct {
 	running map[Copy]*running
 	// How long copies take from the sender, and from receivers, whose links may be much faster.
 	seeding, forwarding timings
+	firstLate           time.Duration // see the constant
 }
 
 type frame struct {
@@ -54,7 +55,10 @@ type running struct {
 
 // New returns a scheduler without receivers.
 func New() *Scheduler {
-	return &Scheduler{sender: newHost(Sender, 0), hosts: map[uint64]*host{}, frames: map[uint64]*frame{}, running: map[Copy]*running{}}
+	return &Scheduler{
+		sender: newHost(Sender, 0), hosts: map[uint64]*host{}, frames: map[uint64]*frame{}, running: map[Copy]*running{},
+		firstLate: firstLate,
+	}
 }
 
 // Add adds a receiver with the given round trip to the sender. Numbers are not used again.

@@ -77,6 +77,36 @@ func TestUnequalLinks(t *testing.T) {
 	})
 }
 
+// Until one copy has arrived, there is nothing to compare the first ones with.
+func TestReceiversThatStallAtOnceHoldUpNoOther(t *testing.T) {
+	firstTwo := func(value, others float64) func(int) float64 {
+		return func(host int) float64 { return only(1, value, only(2, value, others)(host))(host) }
+	}
+	for _, frames := range []int{2, 60} {
+		m := model{receivers: 8, frames: frames, rate: 1e6, rtt: lan}
+		usual := m.run(t).last()
+		m.down, m.dies = firstTwo(1e-6, 1), firstTwo(20, 0)
+		m.run(t).check(t, 1.1*usual+6/float64(frames), 1.2+3/float64(frames), 1, 2)
+	}
+}
+
+func TestAFleetAdaptsToLinksThatSlowDown(t *testing.T) {
+	tenth := func(int) float64 { return 0.1 }
+	for name, m := range map[string]model{
+		"the sender's": {up: only(Sender, 0.1, 1)},
+		"all":          {up: tenth, down: tenth},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m.receivers, m.frames, m.rate, m.rtt, m.from = 16, 200, 4e6, lan, 0.2
+			m.run(t).check(t, 13, 1.4)
+		})
+	}
+}
+
+func TestVerySlowLinksRepeatFewFrames(t *testing.T) {
+	model{receivers: 16, frames: 60, rate: 0.05e6, rtt: lan}.run(t).check(t, 1.4, 1.2)
+}
+
 func TestFailingHosts(t *testing.T) {
 	fails := func(outcome protocol.FetchOutcome, when func(from, to int) bool) func(int, int) protocol.FetchOutcome {
 		return func(from, to int) protocol.FetchOutcome {

@@ -19,6 +19,7 @@ type model struct {
 	rtt               time.Duration
 	// These are optional, and get hosts' numbers.
 	up, down func(host int) float64 // shares of rate
+	from     float64                // when up and down begin to apply, in units of one transfer
 	outcome  func(from, to int) protocol.FetchOutcome
 	dies     func(host int) float64 // when, in units of one transfer; 0 for never
 }
@@ -121,7 +122,11 @@ func (m model) run(t *testing.T) result {
 			}
 		}
 		moving := slices.DeleteFunc(slices.Clone(flows), func(f *flow) bool { return elapsed < f.begins || f.left <= 0 })
-		m.shareLinks(slices.Clone(moving))
+		links := m
+		if progress < m.from {
+			links.up, links.down = nil, nil
+		}
+		links.shareLinks(slices.Clone(moving))
 		for _, f := range moving {
 			f.left, f.ends = f.left-f.rate*step.Seconds(), elapsed+m.rtt/2
 		}

@@ -10,6 +10,8 @@ const (
 	// A copy is late after lateFactor times the median, and never before minLate.
 	lateFactor = 3
 	minLate    = 100 * time.Millisecond
+	// Before any copy has arrived, one is late after firstLate, which grows fourfold each time that it proves too short.
+	firstLate = 4 * time.Second
 	// A receiver that uploads slowly is not asked again for this many times the median.
 	slowFactor = 100
 	// A copy shorter than this and four round trips leaves room for another.
@@ -51,7 +53,7 @@ func (s *Scheduler) timingsOf(r *running) *timings {
 
 func (r *running) roundTrips() time.Duration { return 4 * max(r.from.rtt, r.to.rtt) }
 
-// expected returns how long a copy of the given size should take, or a very long time if none has been seen.
+// expected returns how long a copy of the given size should take, or for ever if none has been seen.
 func (t *timings) expected(size int) float64 {
 	if t.size == 0 {
 		return math.Inf(1)
@@ -60,6 +62,9 @@ func (t *timings) expected(size int) float64 {
 }
 
 func (s *Scheduler) isLate(r *running, now time.Time) bool {
+	if s.seeding.size == 0 {
+		return now.Sub(r.start)-r.roundTrips() > s.firstLate
+	}
 	// However slow the other receivers are, one is too slow if the sender would serve them all sooner.
 	allDirect := s.seeding.expected(r.frame.size) * float64(max(len(s.hosts), 4))
 	expected := min(s.timingsOf(r).expected(r.frame.size), allDirect)
@@ -69,7 +74,11 @@ func (s *Scheduler) isLate(r *running, now time.Time) bool {
 // markLate counts each late copy against both its hosts. The one that is not at
 // fault finishes other copies in time, which clears its count.
 func (s *Scheduler) markLate(now time.Time) {
-	for _, r := range s.findRunning(func(r *running) bool { return !r.late && s.isLate(r, now) }) {
+	late := s.findRunning(func(r *running) bool { return !r.late && s.isLate(r, now) })
+	if len(late) > 0 && s.seeding.size == 0 {
+		s.firstLate *= 4
+	}
+	for _, r := range late {
 		r.late = true
 		r.uncount()
 		knownSlow := r.to.slowToReceive()
@@ -86,10 +95,21 @@ func (s *Scheduler) markLate(now time.Time) {
 	}
 }
 
+// mostAreSlow reports whether the medians are out of date, as when the sender's own link has slowed down.
+func (s *Scheduler) mostAreSlow() bool {
+	slow := 0
+	for _, h := range s.hosts {
+		if h.slowToReceive() {
+			slow++
+		}
+	}
+	return 2*slow > len(s.hosts)
+}
+
 // learn takes note of a copy that has arrived.
 func (s *Scheduler) learn(r *running, now time.Time) {
 	took, up, down := now.Sub(r.start), &r.from.up, &r.to.down
-	if !r.to.slowToReceive() {
+	if !r.to.slowToReceive() || s.mostAreSlow() {
 		s.timingsOf(r).add(took, r.frame.size)
 	}
 	if r.from != s.sender {
