@@ -21,6 +21,8 @@ const (
 	shareTimeout = time.Second
 	// maxFetches leaves room for those from receivers that have left.
 	maxFetches = 4 * protocol.MaxShares
+	// maxFreed frames are still known by their digests, since the sender's copy may come long after a receiver's.
+	maxFreed = 4096
 )
 
 // A Holder is a receiver's side of a fleet, for one session.
@@ -31,12 +33,14 @@ type Holder struct {
 	Ready *session.Queue[Delivery]
 
 	session *session.Session
+	send    func(protocol.Message)
 	server  *server
 	client  *client // nil before Welcome
 	limit   int64
 
 	mu      sync.Mutex
 	frames  map[uint64]*heldFrame
+	freed   []protocol.Hash // the oldest first
 	cost    int
 	shares  int // not yet written
 	fetches int
@@ -61,7 +65,7 @@ type heldFrame struct {
 // Join answers an invitation. out is the destination. Unless forwards is set, all frames come from the sender.
 // limit is the most bytes a second to forward, or 0.
 func Join(s *session.Session, out string, forwards bool, limit int64) *Holder {
-	h := &Holder{Ready: session.NewQueue[Delivery](), session: s, limit: limit, frames: map[uint64]*heldFrame{}, news: make(chan struct{})}
+	h := &Holder{Ready: session.NewQueue[Delivery](), session: s, send: s.Link.Send, limit: limit, frames: map[uint64]*heldFrame{}, news: make(chan struct{})}
 	join := identify(out)
 	if forwards {
 		var err error
@@ -150,12 +154,12 @@ func (h *Holder) fetch(m *protocol.Fetch) {
 		})
 		return
 	}
-	h.session.Link.Send(reply)
+	h.send(reply)
 }
 
 // arrived answers for a copy, and keeps its frame if that is good.
 func (h *Holder) arrived(f *heldFrame, sealed []byte, reply *protocol.Fetched) {
-	h.session.Link.Send(reply)
+	h.send(reply)
 	if reply.Outcome != protocol.FetchOK || f.sealed != nil {
 		return
 	}
@@ -182,31 +186,37 @@ func toggleShared(sealed []byte) uint64 {
 func (h *Holder) FromSender(lane []byte) error {
 	sealed := slices.Clone(lane)
 	number := toggleShared(sealed)
-	f := h.await(number)
-	if f != nil && blake3.Sum256(sealed) != f.digest {
-		return protocol.ErrForged
-	}
+	digest := protocol.Hash(blake3.Sum256(sealed))
+	f, freed := h.await(number, digest)
 	reply := &protocol.Fetched{Frame: number, Member: schedule.Sender}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if f == nil { // it is early, or no longer needed; or its number is damaged, and the sender waits for an answer
+	switch {
+	case freed:
+		h.send(reply)
+	case f == nil: // it is early or very late; or its number is damaged, and the sender waits for an answer
 		reply.Outcome = protocol.FetchMissing
-		h.session.Link.Send(reply)
+		h.send(reply)
 		return protocol.ErrForged
+	case f.digest != digest:
+		return protocol.ErrForged
+	default:
+		h.arrived(f, sealed, reply)
 	}
-	h.arrived(f, sealed, reply)
 	return nil
 }
 
-func (h *Holder) await(number uint64) *heldFrame {
+// await waits a little for the frame's Share, unless the frame has been stored and freed already.
+func (h *Holder) await(number uint64, digest protocol.Hash) (f *heldFrame, freed bool) {
 	ctx, cancel := context.WithTimeout(h.session.Ctx, shareTimeout)
 	defer cancel()
 	for {
 		h.mu.Lock()
 		f, news := h.frames[number], h.news
+		freed := f == nil && slices.Contains(h.freed, digest)
 		h.mu.Unlock()
-		if f != nil || ctx.Err() != nil {
-			return f
+		if f != nil || freed || ctx.Err() != nil {
+			return f, freed
 		}
 		select {
 		case <-news:
@@ -222,13 +232,14 @@ func (h *Holder) Written(d Delivery) {
 	h.shares--
 	h.frames[d.Frame].shares--
 	h.free(d.Frame)
-	h.session.Link.Send(&protocol.Written{Share: d.Number})
+	h.send(&protocol.Written{Share: d.Number})
 }
 
 func (h *Holder) free(number uint64) {
 	if f := h.frames[number]; f.dropped && f.shares == 0 {
 		delete(h.frames, number)
 		h.cost -= protocol.SharedCost(f.size)
+		h.freed = append(h.freed[max(len(h.freed)-maxFreed+1, 0):], f.digest)
 	}
 }
 
