@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/warp/warp/accel/internal/cpu"
 	"github.com/warp/warp/accel/internal/cuda"
 	"github.com/warp/warp/accel/internal/pool"
 	"github.com/warp/warp/internal/cudadriver"
@@ -38,6 +39,7 @@ func startCUDA(options Options, buffers *pool.Pool) (gpuEngine, error) {
 type Sealer struct {
 	key  protocol.Key
 	next atomic.Uint64
+	aes  atomic.Bool // the peer has asked for it
 }
 
 // NewSealer returns a sealer whose first frame has number 0. A key must have only
@@ -46,17 +48,30 @@ func NewSealer(key protocol.Key) *Sealer {
 	return &Sealer{key: key}
 }
 
+// SetPeerCipher takes the latest WantedCipher of the pipeline that opens the frames.
+func (s *Sealer) SetPeerCipher(wanted protocol.Cipher) {
+	s.aes.Store(wanted == protocol.AES)
+}
+
+// WantedCipher returns the cipher that the pipeline opens fastest at present. It opens either.
+func (p *Pipeline) WantedCipher() protocol.Cipher {
+	if p.activeGPU() != nil {
+		return protocol.ChaCha
+	}
+	return cpu.Cipher()
+}
+
 func (s *Sealer) nextNumber() uint64 {
 	return s.next.Add(1) - 1
 }
 
-// Seal sets f.Number, f.Sealed and each piece's hash, and leaves f.Content intact.
+// Seal sets f.Number, f.Cipher, f.Sealed and each piece's hash, and leaves f.Content intact.
 // A GPU failure uses up a number, so numbers may have gaps. The GPU takes only frames
 // whose Content and Sealed both come from Buffer, whose codec is OnGPU, and that have
 // no base.
 func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 	p.coded.Add(int64(len(f.Content)))
-	f.Number = s.nextNumber()
+	f.Number, f.Cipher = s.nextNumber(), protocol.ChaCha
 	if gpu := p.activeGPU(); gpu != nil {
 		err := gpu.Seal(&s.key, f)
 		if err == nil {
@@ -68,6 +83,9 @@ func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 			}
 			f.Number = s.nextNumber()
 		}
+	}
+	if s.aes.Load() {
+		f.Cipher = cpu.Cipher()
 	}
 	return false, p.cpu.Seal(&s.key, f)
 }

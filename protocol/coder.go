@@ -6,23 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"golang.org/x/crypto/chacha20poly1305"
 )
 
 // A Coder seals and opens frames on one CPU core. It owns all the scratch memory
 // that this takes, so it is not for concurrent use. The zero value is ready.
 type Coder struct {
-	key     Key
+	key     cipherKey
 	aead    cipher.AEAD // for key
-	nonce   [chacha20poly1305.NonceSize]byte
+	nonce   [nonceSize]byte
 	blocks  blockCoder
 	packers [len(codecs)]packer // each made on first use
 
 	difference, sample []byte
 }
 
-// Seal sets f.Sealed and each piece's Hash from f.Number, f.Codec, f.Pieces and
+// Seal sets f.Sealed and each piece's Hash from f.Number, f.Cipher, f.Codec, f.Pieces and
 // f.Content, which it leaves intact. The pieces must describe the content.
 func (c *Coder) Seal(key *Key, f *Frame) {
 	hashPieces(f)
@@ -31,14 +29,14 @@ func (c *Coder) Seal(key *Key, f *Frame) {
 	plaintext = plaintext[:c.writePlaintext(plaintext, f)]
 
 	size := FrameHeaderSize + len(plaintext) + tagSize
-	binary.LittleEndian.PutUint64(header, uint64(size))
+	binary.LittleEndian.PutUint64(header, uint64(size)|uint64(f.Cipher)<<cipherShift)
 	binary.LittleEndian.PutUint64(header[8:], f.Number)
-	c.prepareCipher(key, f.Number)
+	c.prepareCipher(key, f)
 	c.aead.Seal(plaintext[:0], c.nonce[:], plaintext, header)
 	f.Sealed = sealed[:size]
 }
 
-// Open sets f.Number, f.Pieces with their hashes and f.Content from f.Sealed,
+// Open sets f.Number, f.Cipher, f.Pieces with their hashes and f.Content from f.Sealed,
 // which it overwrites. Its error is ErrWrongBase, or it wraps ErrForged or
 // ErrMalformed, and f's other fields then mean nothing.
 func (c *Coder) Open(key *Key, f *Frame) error {
@@ -47,8 +45,8 @@ func (c *Coder) Open(key *Key, f *Frame) error {
 		return err
 	}
 	header, ciphertext := f.Sealed[:FrameHeaderSize], f.Sealed[FrameHeaderSize:]
-	f.Number, f.Extents = number, nil
-	c.prepareCipher(key, number)
+	f.Number, f.Cipher, f.Extents = number, cipherOf(header), nil
+	c.prepareCipher(key, f)
 	plaintext, err := c.aead.Open(ciphertext[:0], c.nonce[:], ciphertext, header)
 	if err != nil {
 		return fmt.Errorf("%w: the tag of frame %d does not match", ErrForged, number)
@@ -84,15 +82,10 @@ func (c *Coder) packer(codec Codec) packer {
 	return c.packers[codec]
 }
 
-func (c *Coder) prepareCipher(key *Key, number uint64) {
-	binary.LittleEndian.PutUint64(c.nonce[4:], number)
-	if c.aead != nil && c.key == *key {
-		return
-	}
-	c.key = *key
-	var err error
-	if c.aead, err = chacha20poly1305.New(c.key[:]); err != nil {
-		panic(err) // a Key has the right length
+func (c *Coder) prepareCipher(key *Key, f *Frame) {
+	c.nonce = nonceOf(f.Number)
+	if wanted := keyOf(f.Cipher, key, f.Number); c.aead == nil || c.key != wanted {
+		c.key, c.aead = wanted, wanted.aead()
 	}
 }
 

@@ -141,7 +141,7 @@ func TestCoderAllocatesNothing(t *testing.T) {
 		t.Skip("the race detector empties the libraries' pools")
 	}
 	var c Coder
-	c.prepareCipher(frameKey, 0)
+	c.prepareCipher(frameKey, new(Frame))
 	tag := make([]byte, tagSize)
 	// The cipher allocates a little where it has no assembly.
 	ciphers := 2 * testing.AllocsPerRun(10, func() { c.aead.Seal(tag[:0], c.nonce[:], nil, nil) })

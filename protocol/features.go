@@ -18,10 +18,11 @@ const (
 	FailKinds   Features = 1 << 14 // the kind in a Fail
 	CleanCodes  Features = 1 << 15 // pairing ignores quotes and invisible characters around a code
 	Places      Features = 1 << 16 // the destination in an Accept
+	Ciphers     Features = 1 << 17 // the cipher that an Ack asks for
 )
 
 // KnownFeatures are those that this package speaks.
-const KnownFeatures = Fleets | Places | JPEGPacking | Syncs | DryRuns | Bases | FailKinds | CleanCodes | Shifts | Moves | Estimates | Slides2
+const KnownFeatures = Ciphers | Fleets | Places | JPEGPacking | Syncs | DryRuns | Bases | FailKinds | CleanCodes | Shifts | Moves | Estimates | Slides2
 
 // Has reports whether f holds all of wanted.
 func (f Features) Has(wanted Features) bool { return f&wanted == wanted }

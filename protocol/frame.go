@@ -21,7 +21,9 @@ const (
 	MaxPieces = 1024
 	// FrameHeaderSize is the part of a sealed frame that travels in the clear.
 	FrameHeaderSize = 16
-	// tagSize is the length of the Poly1305 tag that ends a sealed frame.
+	// cipherShift puts the cipher in the top byte of the header's size.
+	cipherShift = 56
+	// tagSize is the length of the tag that ends a sealed frame.
 	tagSize = 16
 	// MinFrameSize is the size of the smallest sealed frame, header and tag included.
 	MinFrameSize = FrameHeaderSize + 16 + 16 + tagSize
@@ -53,11 +55,12 @@ type Piece struct {
 }
 
 // A Frame is the unit that is sealed, sent and acknowledged. Sealing turns
-// Number, Codec, Pieces and Content into Sealed; opening turns Sealed into
-// Number, Pieces and Content. Both reuse the output slice's memory, so Content
+// Number, Cipher, Codec, Pieces and Content into Sealed; opening turns Sealed into
+// Number, Cipher, Pieces and Content. Both reuse the output slice's memory, so Content
 // needs a capacity of ChunkSize and Sealed one of MaxFrameSize.
 type Frame struct {
 	Number  uint64
+	Cipher  Cipher
 	Codec   Codec
 	Pieces  []Piece
 	Content []byte // the pieces' bytes, laid out by NextPieceOffset
@@ -95,9 +98,14 @@ func PieceOffsets(pieces []Piece) iter.Seq2[int, int] {
 // ParseFrameHeader returns the size of the whole sealed frame that starts with
 // header, and its number. Neither is authentic until the frame is opened.
 func ParseFrameHeader(header []byte) (size int, number uint64, err error) {
-	length := binary.LittleEndian.Uint64(header)
+	length := binary.LittleEndian.Uint64(header) &^ (uint64(AES) << cipherShift)
 	if length < MinFrameSize || length > MaxFrameSize || length%16 != 0 {
 		return 0, 0, fmt.Errorf("%w: impossible frame size %d", ErrForged, length)
 	}
 	return int(length), binary.LittleEndian.Uint64(header[8:]), nil
+}
+
+// cipherOf reads a header that ParseFrameHeader has accepted.
+func cipherOf(header []byte) Cipher {
+	return Cipher(binary.LittleEndian.Uint64(header) >> cipherShift)
 }

@@ -115,10 +115,16 @@ func (m *Accept) fields(w *wire) {
 
 // Ack says that a frame's content is written.
 type Ack struct {
-	Frame uint64
+	Frame  uint64
+	Wanted Cipher // with Ciphers: what the receiver now opens fastest
 }
 
-func (m *Ack) fields(w *wire) { w.uint64(&m.Frame) }
+func (m *Ack) fields(w *wire) {
+	w.uint64(&m.Frame)
+	if w.optional(m.Wanted != ChaCha) {
+		number(w, "cipher", &m.Wanted, AES)
+	}
+}
 
 // Total gives the size of the whole job, for progress alone.
 type Total struct {

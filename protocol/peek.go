@@ -1,15 +1,10 @@
 package protocol
 
-import (
-	"encoding/binary"
-
-	"golang.org/x/crypto/chacha20"
-)
-
 // A Preview is what a sealed frame claims to hold. It is within the format's limits, but
 // not authentic: use it only to prepare for Open, which checks it all again.
 type Preview struct {
 	Number        uint64
+	Cipher        Cipher
 	Codec         Codec // the first that writes the frame's packing, so None for blocks
 	ContentLength int
 	Pieces        []Piece  // without hashes
@@ -23,14 +18,7 @@ func Peek(key *Key, sealed []byte) (Preview, bool) {
 	if err != nil {
 		return Preview{}, false
 	}
-	var nonce [chacha20.NonceSize]byte
-	binary.LittleEndian.PutUint64(nonce[4:], number)
-	cipher, err := chacha20.NewUnauthenticatedCipher(key[:], nonce[:])
-	if err != nil {
-		panic(err) // the key and the nonce have the right lengths
-	}
-	cipher.SetCounter(1) // block 0 keys the tag
-
+	cipher := keyOf(cipherOf(sealed), key, number).keystream(number)
 	ciphertext := sealed[FrameHeaderSize : len(sealed)-tagSize]
 	var start [plaintextHeaderSize]byte
 	cipher.XORKeyStream(start[:], ciphertext[:len(start)])
@@ -41,7 +29,7 @@ func Peek(key *Key, sealed []byte) (Preview, bool) {
 	records := make([]byte, h.pieceCount*pieceRecordSize)
 	cipher.XORKeyStream(records, ciphertext[len(start):][:len(records)])
 	pieces, err := readPieces(make([]Piece, 0, h.pieceCount), records, h.contentLength)
-	preview := Preview{Number: number, Codec: h.codec, ContentLength: h.contentLength, Pieces: pieces}
+	preview := Preview{Number: number, Cipher: cipherOf(sealed), Codec: h.codec, ContentLength: h.contentLength, Pieces: pieces}
 	if err != nil || h.codec != delta {
 		return preview, err == nil
 	}

@@ -105,7 +105,7 @@ func (e *Engine) Close() {
 
 // Seal seals a frame under its Number.
 func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
-	if !f.Codec.OnGPU() || len(f.Extents) > 0 || cap(f.Sealed) < protocol.MaxFrameSize {
+	if f.Cipher != protocol.ChaCha || !f.Codec.OnGPU() || len(f.Extents) > 0 || cap(f.Sealed) < protocol.MaxFrameSize {
 		return errors.ErrUnsupported
 	}
 	if len(f.Pieces) > protocol.MaxPieces || len(f.Content) > protocol.ChunkSize {
@@ -120,7 +120,7 @@ func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
 func (e *Engine) Open(key *protocol.Key, f *protocol.Frame) error {
 	// The preview only chooses the engine and sizes the download; the kernels check it all again.
 	preview, ok := protocol.Peek(key, f.Sealed)
-	if !ok || !preview.Codec.OnGPU() || preview.ContentLength > cap(f.Content) {
+	if !ok || preview.Cipher != protocol.ChaCha || !preview.Codec.OnGPU() || preview.ContentLength > cap(f.Content) {
 		return errors.ErrUnsupported
 	}
 	f.Number, f.Content = preview.Number, f.Content[:preview.ContentLength]

@@ -78,11 +78,20 @@ func (o *opener) open(sealed []byte, lane io.Closer) error {
 		return err
 	}
 	number := frame.Number
-	acknowledge := func() { s.Link.Send(&protocol.Ack{Frame: number}) }
+	acknowledge := func() { o.acknowledge(number) }
 	if wrongBase {
 		return o.refuse(frame, acknowledge)
 	}
 	return o.write(frame, onGPU, acknowledge)
+}
+
+// acknowledge also asks for a cipher, so that the sender follows a GPU that joins or leaves here.
+func (o *opener) acknowledge(number uint64) {
+	s, ack := o.session, &protocol.Ack{Frame: number}
+	if s.Link.Has(protocol.Ciphers) {
+		ack.Wanted = s.Engine.WantedCipher()
+	}
+	s.Link.Send(ack)
 }
 
 func (o *opener) damaged(lane io.Closer, err error) error {

@@ -90,6 +90,7 @@ func (s *sender) handle(m protocol.Message) error {
 	case *protocol.Rebuilt:
 		return deliver(s.entries, m.Entry, m, (*slide).rebuilt)
 	case *protocol.Ack:
+		s.framer.sealer.SetPeerCipher(m.Wanted)
 		length, err := s.outbox.Ack(m.Frame)
 		s.session.Counts.Done.Add(length)
 		s.session.Report.Moved.Add(length)
