@@ -23,7 +23,16 @@ const ratePeriod = 10 * time.Second
 // Expect adds to the known size of the job. Once that is large enough, Auto starts
 // the GPU in the background.
 func (p *Pipeline) Expect(bytes int64) {
-	if p.options.Mode == Auto && p.expected.Add(bytes) >= minGPUJob {
+	if p.expected.Add(bytes) >= minGPUJob {
+		p.markLarge()
+		p.Prepare(minGPUJob)
+	}
+}
+
+// Prepare tells of a job that has yet to begin, so that Auto can start the GPU for a large
+// one while the caller waits for its peer. It adds nothing to what Expect counts.
+func (p *Pipeline) Prepare(bytes int64) {
+	if p.options.Mode == Auto && bytes >= minGPUJob {
 		p.gpuStart.Do(func() { go p.manageGPU() })
 	}
 }
@@ -31,22 +40,27 @@ func (p *Pipeline) Expect(bytes int64) {
 // manageGPU holds a GPU while frames come fast enough to need one, until the pipeline is closed.
 func (p *Pipeline) manageGPU() {
 	for p.acquireGPU() {
-		p.awaitRate(func(rate int64) bool { return rate < minGPURate || p.activeGPU() == nil })
-		p.releaseGPU()
-		if p.stopped() || !p.awaitRate(func(rate int64) bool { return rate > 2*minGPURate }) {
+		if wait.Sleep(p.large, ratePeriod) == nil { // the job has not begun, and may not for long
+			p.releaseGPU()
+			<-p.large.Done()
+		} else {
+			p.awaitRate(func(rate int64) bool { return rate < minGPURate || p.activeGPU() == nil })
+			p.releaseGPU()
+			p.awaitRate(func(rate int64) bool { return rate > 2*minGPURate })
+		}
+		if p.stopped() {
 			return
 		}
 	}
 }
 
-// awaitRate reports whether a period's rate was wanted before the pipeline was closed.
-func (p *Pipeline) awaitRate(wanted func(bytesPerSecond int64) bool) bool {
+// awaitRate returns once a period's rate was wanted, or the pipeline is closed.
+func (p *Pipeline) awaitRate(wanted func(bytesPerSecond int64) bool) {
 	for p.coded.Store(0); wait.Sleep(p.lifetime, ratePeriod) == nil; {
 		if wanted(p.coded.Swap(0) / int64(ratePeriod/time.Second)) {
-			return true
+			return
 		}
 	}
-	return false
 }
 
 func (p *Pipeline) acquireGPU() bool {

@@ -42,6 +42,32 @@ func TestAutoHoldsTheGPUOnlyWhileFramesComeFast(t *testing.T) {
 	})
 }
 
+func TestAutoStartsTheGPUAheadOfAJobButDoesNotHoldItForAnAbsentPeer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started := make(chan *failingGPU, 2)
+		e, _ := startWith(t, Auto, func() (gpuEngine, error) {
+			gpu := new(failingGPU)
+			started <- gpu
+			return gpu, nil
+		})
+		e.Prepare(minGPUJob - 1)
+		e.Expect(minGPUJob - 1)
+		if synctest.Wait(); len(started) != 0 {
+			t.Fatal("the GPU started for a small job")
+		}
+		e.Prepare(minGPUJob)
+		first := <-started
+		time.Sleep(5 * ratePeriod)
+		if !first.closed.Load() || len(started) != 0 {
+			t.Error("a GPU was held while nothing happened")
+		}
+		e.Expect(1)
+		if synctest.Wait(); len(started) != 1 {
+			t.Error("the GPU did not start again with the job")
+		}
+	})
+}
+
 func TestAutoSaysNothingOnAHostWithoutAGPU(t *testing.T) {
 	for _, absent := range []error{ErrNoDriver, cudadriver.ErrNoDevice} {
 		synctest.Test(t, func(t *testing.T) {

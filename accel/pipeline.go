@@ -44,6 +44,9 @@ type Pipeline struct {
 	lifetime context.Context // ends with Close
 	end      context.CancelFunc
 
+	large     context.Context // ends once Expect has counted a job for the GPU, or with Close
+	markLarge context.CancelFunc
+
 	mu         sync.Mutex
 	gpu        gpuEngine // nil while none is held
 	gpuStopped bool      // the GPU has failed, or the pipeline is closed
@@ -74,6 +77,7 @@ func start(options Options, startGPU func(Options, *pool.Pool) (gpuEngine, error
 		}
 	}
 	p.lifetime, p.end = context.WithCancel(context.Background())
+	p.large, p.markLarge = context.WithCancel(p.lifetime)
 	return p, nil
 }
 

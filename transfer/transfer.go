@@ -39,6 +39,7 @@ func sendTo(ctx context.Context, paths []string, options SendOptions, peer sessi
 	if err != nil {
 		return Summary{}, err
 	}
+	job.SizeHint = job.Tree.Glance()
 	return runSender(ctx, job, &options.Options, peer)
 }
 
@@ -56,6 +57,7 @@ func runSender(ctx context.Context, job *send.Job, options *Options, peer sessio
 		return Summary{}, err
 	}
 	defer end.Close()
+	end.Engine.Prepare(job.SizeHint)
 	return end.Run(ctx, func(s *session.Session) error {
 		_, err := job.Run(s)
 		return err

@@ -63,20 +63,24 @@ func ForEngine(named []int, forced bool) (ordinals []int, release func(), err er
 // that the user has named, if each has memory to spare, or else the first that is idle. They stay open
 // until release, so that opening them again costs nothing.
 func Choose(named []int) (ordinals []int, release func(), err error) {
-	installed, err := Installed()
-	if err != nil {
-		return nil, nil, err
-	}
 	if len(named) > 0 {
 		release, err = holdAll(named)
 		return named, release, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	used := sync.OnceValue(func() map[string]int64 { return usedMemory(ctx) })
+	go used() // nvidia-smi starts while the driver does
+	installed, err := Installed()
+	if err != nil {
+		return nil, nil, err
 	}
 	if installed.Devices == 0 {
 		return nil, nil, ErrNoDevice
 	}
 	var reasons []string
 	for ordinal := range installed.Devices {
-		d, err := openIdle(installed.api, ordinal)
+		d, err := openIdle(installed.api, ordinal, used()[busID(installed.api, ordinal)])
 		if err == nil {
 			return []int{ordinal}, d.Close, nil
 		}
@@ -118,13 +122,13 @@ func openWithMemory(ordinal int) (d *Device, free int64, err error) {
 }
 
 // openIdle asks what it can before it makes a context, which itself takes memory from a busy device.
-func openIdle(api binding, ordinal int) (*Device, error) {
+func openIdle(api binding, ordinal int, used int64) (*Device, error) {
 	inUse := fmt.Errorf("GPU %d is in use", ordinal)
 	ours := countOpen(ordinal, 0) > 0 // and then the memory in use may be warp's own
 	if mode, err := api.attribute(ordinal, computeMode); !ours && err == nil && mode != 0 {
 		return nil, fmt.Errorf("GPU %d serves one process at a time", ordinal)
 	}
-	if !ours && usedMemory(api, ordinal) > maxIdleUse {
+	if !ours && used > maxIdleUse {
 		return nil, inUse
 	}
 	d, free, err := openWithMemory(ordinal)
@@ -135,16 +139,23 @@ func openIdle(api binding, ordinal int) (*Device, error) {
 	return d, err
 }
 
-// usedMemory returns what nvidia-smi says is in use, or 0 if it cannot tell. It numbers devices
-// in its own way, so they are named by their place on the bus.
-func usedMemory(api binding, ordinal int) int64 {
+// usedMemory returns what nvidia-smi says is in use, by busID. It lacks a device of which it cannot tell.
+func usedMemory(ctx context.Context) map[string]int64 {
+	text, _ := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=pci.bus_id,memory.used", "--format=csv,noheader,nounits").Output()
+	used := map[string]int64{}
+	for line := range strings.Lines(string(text)) {
+		id, number, _ := strings.Cut(line, ",")
+		if mebibytes, err := strconv.ParseInt(strings.TrimSpace(number), 10, 64); err == nil {
+			used[id] = mebibytes << 20
+		}
+	}
+	return used
+}
+
+// busID names a device for nvidia-smi, which numbers devices in its own way.
+func busID(api binding, ordinal int) string {
 	domain, _ := api.attribute(ordinal, pciDomain)
 	bus, _ := api.attribute(ordinal, pciBus)
 	device, _ := api.attribute(ordinal, pciDevice)
-	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
-	defer cancel()
-	text, _ := exec.CommandContext(ctx, "nvidia-smi", fmt.Sprintf("--id=%08X:%02X:%02X.0", domain, bus, device),
-		"--query-gpu=memory.used", "--format=csv,noheader,nounits").Output()
-	mebibytes, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-	return mebibytes << 20
+	return fmt.Sprintf("%08X:%02X:%02X.0", domain, bus, device)
 }

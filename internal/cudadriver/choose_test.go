@@ -57,12 +57,12 @@ func mock(t *testing.T, withSMI bool, gpus ...*mockGPU) {
 	usage.open = map[int]int{}
 	t.Cleanup(func() { load, usage.open = loadReal, openReally })
 	t.Setenv("PATH", dir)
-	script := "#!/bin/sh\ncase $1 in\n"
+	script := "#!/bin/sh\necho '00000000:B0:00.0, [N/A]'\n"
 	for ordinal, gpu := range gpus {
-		script += fmt.Sprintf("--id=00000000:A%d:00.0) echo %d;;\n", ordinal, gpu.used>>20)
+		script += fmt.Sprintf("echo 00000000:A%d:00.0, %d\n", ordinal, gpu.used>>20)
 	}
 	if withSMI {
-		if err := os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte(script+"esac\n"), 0o755); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte(script), 0o755); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,5 +1,7 @@
 package cudadriver
 
+import "context"
+
 // ForgetBatches makes a device copy as it does under an older driver.
 func (d *Device) ForgetBatches() {
 	d.batches = nil
@@ -8,5 +10,5 @@ func (d *Device) ForgetBatches() {
 // Queries returns what the driver and nvidia-smi tell of a device without its context.
 func (d *Device) Queries() (capability int, used int64) {
 	capability, _ = d.api.attribute(d.ordinal, capabilityMajor)
-	return capability, usedMemory(d.api, d.ordinal)
+	return capability, usedMemory(context.Background())[busID(d.api, d.ordinal)]
 }
