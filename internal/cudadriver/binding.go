@@ -27,7 +27,7 @@ type binding interface {
 	free(memory Pointer) error
 	allocHost(size int) ([]byte, error) // mapped, and pinned for every context
 	freeHost(memory []byte) error
-	pin(memory []byte) error // likewise
+	pin(memory []byte, flags uint) error // likewise
 	unpin(memory []byte) error
 	address(pinned []byte) (Pointer, error)
 

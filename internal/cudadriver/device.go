@@ -141,8 +141,18 @@ func (d *Device) AllocHost(size int) ([]byte, error) {
 
 // Pin pins the caller's memory for all devices until this one is closed.
 func (d *Device) Pin(memory []byte) error {
-	_, err := own(d, func() ([]byte, error) { return memory, d.api.pin(memory) }, d.api.unpin)
+	_, err := own(d, func() ([]byte, error) { return memory, d.api.pin(memory, 0) }, d.api.unpin)
 	return err
+}
+
+// PinReadOnly pins memory that may not be written, such as a mapped file, for all devices. The
+// caller unpins it, before Close.
+func (d *Device) PinReadOnly(memory []byte) (unpin func(), err error) {
+	const readOnly = 8 // CU_MEMHOSTREGISTER_READ_ONLY
+	if err := d.do(func() error { return d.api.pin(memory, readOnly) }); err != nil {
+		return nil, err
+	}
+	return func() { _ = d.do(func() error { return d.api.unpin(memory) }) }, nil // fails only after a fault
 }
 
 // Address returns where kernels find pinned host memory.

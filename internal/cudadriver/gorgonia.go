@@ -98,8 +98,8 @@ func (gorgonia) allocHost(size int) ([]byte, error) {
 
 func (gorgonia) freeHost(memory []byte) error { return cu.MemFreeHost(start(memory)) }
 
-func (gorgonia) pin(memory []byte) error {
-	return check("cuMemHostRegister", C.cuMemHostRegister_v2(start(memory), C.size_t(len(memory)), portableAndMapped))
+func (gorgonia) pin(memory []byte, flags uint) error {
+	return check("cuMemHostRegister", C.cuMemHostRegister_v2(start(memory), C.size_t(len(memory)), portableAndMapped|C.uint(flags)))
 }
 
 func (gorgonia) unpin(memory []byte) error {

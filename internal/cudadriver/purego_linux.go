@@ -143,8 +143,8 @@ func (l *libcuda) freeHost(memory []byte) error {
 	return l.call("cuMemFreeHost", uintptr(unsafe.Pointer(&memory[0])))
 }
 
-func (l *libcuda) pin(memory []byte) error {
-	return l.call("cuMemHostRegister_v2", uintptr(unsafe.Pointer(&memory[0])), uintptr(len(memory)), portableAndMapped)
+func (l *libcuda) pin(memory []byte, flags uint) error {
+	return l.call("cuMemHostRegister_v2", uintptr(unsafe.Pointer(&memory[0])), uintptr(len(memory)), portableAndMapped|uintptr(flags))
 }
 
 func (l *libcuda) unpin(memory []byte) error {

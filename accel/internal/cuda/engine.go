@@ -9,7 +9,6 @@ package cuda
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -37,6 +36,7 @@ type Engine struct {
 
 	pinning sync.Mutex
 	pinned  sync.Map // holds the first byte of each pinned slab
+	chunks  sync.Map // the function that unpins each chunk given to PinChunks, by its first byte
 }
 
 // Start returns an engine for frames whose memory is from buffers.
@@ -65,7 +65,7 @@ func (e *Engine) start(ordinals []int, slabs [][]byte) error {
 		return err
 	}
 	for _, slab := range slabs {
-		if err := e.pin(slab); err != nil {
+		if err := e.pinSlab(slab); err != nil {
 			return err
 		}
 	}
@@ -97,6 +97,9 @@ func (e *Engine) Close() {
 	e.closed = true
 	close(e.closing)
 	e.serving.Wait()
+	for _, unpin := range e.chunks.Range {
+		unpin.(func())()
+	}
 	for _, g := range e.gpus {
 		g.device.Close()
 	}
@@ -142,12 +145,11 @@ func (e *Engine) Hash(piece protocol.Piece, data []byte) (protocol.Hash, error) 
 func (e *Engine) submit(p *packing, r *request, prepare func(*request) error, queue func(*queues) chan *request, buffers ...[]byte) error {
 	e.calls.RLock()
 	defer e.calls.RUnlock()
+	if e.closed {
+		return errors.ErrUnsupported
+	}
 	for _, buffer := range buffers {
-		slab := e.buffers.Slab(buffer)
-		if slab == nil || e.closed {
-			return errors.ErrUnsupported
-		}
-		if err := e.pin(slab); err != nil {
+		if err := e.pinBuffer(buffer); err != nil {
 			return err
 		}
 	}
@@ -164,20 +166,4 @@ func (e *Engine) submit(p *packing, r *request, prepare func(*request) error, qu
 	queue(q) <- r
 	<-r.done
 	return r.err
-}
-
-func (e *Engine) pin(slab []byte) error {
-	if _, ok := e.pinned.Load(&slab[0]); ok {
-		return nil
-	}
-	e.pinning.Lock()
-	defer e.pinning.Unlock()
-	if _, ok := e.pinned.Load(&slab[0]); ok {
-		return nil
-	}
-	if err := e.gpus[0].device.Pin(slab); err != nil {
-		return fmt.Errorf("pinning frame buffers: %w", err)
-	}
-	e.pinned.Store(&slab[0], true)
-	return nil
 }
