@@ -13,3 +13,8 @@ var Frames string
 //
 //go:embed slides.ptx
 var Slides string
+
+// Coef is the module that codes DCT coefficients, for the JPEG packing and for slides.
+//
+//go:embed coef.ptx
+var Coef string

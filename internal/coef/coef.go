@@ -7,14 +7,12 @@
 //  2. Run the model over every block, which gives each symbol its context (model.go).
 //  3. Write the weights, a frequency table for each context, and the streams (tables.go, rans.go).
 //
-// All of it is integer arithmetic. The weights and tables are fixed for one call, and its
-// streams are independent, so a GPU can code them side by side.
+// All of it is integer arithmetic. The weights and tables are fixed for one call, so its
+// streams can be coded side by side (sections.go), as package coefcuda does on a GPU.
 package coef
 
 import (
-	"encoding/binary"
 	"errors"
-	"iter"
 	"slices"
 )
 
@@ -23,11 +21,6 @@ const (
 	MaxComponents = 4
 	// MaxSampling is the most blocks that a component has along a side of an MCU.
 	MaxSampling = 4
-
-	// regionSide is the most blocks along a side of a region.
-	regionSide = 64
-	// streamBlocks is how many blocks a stream needs before the next region starts a new one.
-	streamBlocks = 2048
 )
 
 // ErrMalformed reports data that Append did not write for images of these shapes.
@@ -59,65 +52,6 @@ func (m *Image) MCUBlocks() (count int) {
 	return count
 }
 
-func (m *Image) down() int {
-	row := m.Across * m.MCUBlocks()
-	return (len(m.Blocks) + row - 1) / row
-}
-
-// A region is a rectangle of MCUs that is coded without a look at any other.
-type region struct {
-	image               *Image
-	x, y, width, height int
-}
-
-func (r region) blocks() int { return r.width * r.height * r.image.MCUBlocks() }
-
-// regions cuts each image evenly into rectangles of at most side × side blocks of its first component.
-func regions(images []Image, side int) iter.Seq[region] {
-	return func(yield func(region) bool) {
-		for i := range images {
-			m := &images[i]
-			if len(m.Blocks) == 0 {
-				continue
-			}
-			down := m.down()
-			width, height := evenPart(m.Across, side/m.Components[0].H), evenPart(down, side/m.Components[0].V)
-			for y := 0; y < down; y += height {
-				for x := 0; x < m.Across; x += width {
-					if !yield(region{m, x, y, min(width, m.Across-x), min(height, down-y)}) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// evenPart returns the size of the parts when length is cut into the fewest of at most limit.
-func evenPart(length, limit int) int {
-	parts := (length + limit - 1) / limit
-	return (length + parts - 1) / parts
-}
-
-// streams groups the regions into streams. It reuses the slice that it yields.
-func streams(images []Image) iter.Seq[[]region] {
-	return func(yield func([]region) bool) {
-		var stream []region
-		blocks := 0
-		for r := range regions(images, regionSide) {
-			if stream, blocks = append(stream, r), blocks+r.blocks(); blocks >= streamBlocks {
-				if !yield(stream) {
-					return
-				}
-				stream, blocks = stream[:0], 0
-			}
-		}
-		if blocks > 0 {
-			yield(stream)
-		}
-	}
-}
-
 func mostComponents(images []Image) (count int) {
 	for i := range images {
 		count = max(count, len(images[i].Components))
@@ -128,10 +62,11 @@ func mostComponents(images []Image) (count int) {
 // A Coder holds scratch memory: about 2 MB, and for Append up to 260 bytes a block.
 // It is not for concurrent use. The zero value is ready.
 type Coder struct {
-	model  model
-	fitter fitter
-	tables tables
-	words  []uint32
+	model    model
+	fitter   fitter
+	tables   tables
+	encoder  encoder
+	decoders [MaxStreams]decoder
 }
 
 // Append adds the images' coefficients to dst. The images share one model, and their shapes
@@ -140,14 +75,19 @@ func (c *Coder) Append(dst []byte, images []Image) []byte {
 	m, components := &c.model, mostComponents(images)
 	estimate := c.fitter.fit(m, images)
 
-	var ends []int
 	m.start(encoding)
 	m.symbols = slices.Grow(m.symbols, 2*estimate) // growing by steps would copy them often
-	for stream := range streams(images) {
-		for _, r := range stream {
+	type coded struct {
+		rows    []row
+		streams int
+	}
+	var all []coded
+	for section := range sections(images) {
+		rows, symbols := len(m.rows), len(m.symbols)
+		for _, r := range section {
 			m.region(r)
 		}
-		ends = append(ends, len(m.symbols))
+		all = append(all, coded{m.rows[rows:], streamsFor(section, len(m.symbols)-symbols)})
 	}
 
 	header := bitWriter{data: dst}
@@ -155,9 +95,17 @@ func (c *Coder) Append(dst []byte, images []Image) []byte {
 	c.tables.write(&header, m.symbols)
 	dst = header.finish()
 
-	start := 0
-	for _, end := range ends {
-		dst, start = c.appendStream(dst, m.symbols[start:end]), end
+	for _, section := range all {
+		dst = append(dst, byte(section.streams))
+		for i := range section.streams {
+			c.encoder.start()
+			for _, r := range slices.Backward(section.rows) {
+				if r.y%section.streams == i {
+					c.encoder.add(m.symbols[r.start:r.end], &c.tables)
+				}
+			}
+			dst = c.encoder.appendTo(dst)
+		}
 	}
 	return dst
 }
@@ -173,17 +121,8 @@ func (c *Coder) Decode(images []Image, src []byte) error {
 		return ErrMalformed
 	}
 	m.start(decoding)
-	for stream := range streams(images) {
-		words, n := binary.Uvarint(src)
-		if n <= 0 || words > uint64(len(src)-n)/wordSize {
-			return ErrMalformed
-		}
-		end := n + int(words)*wordSize
-		m.decoder.start(src[n:], &c.tables)
-		for _, r := range stream {
-			m.region(r)
-		}
-		if src = src[end:]; !m.decoder.finished(end - n) {
+	for section := range sections(images) {
+		if src, ok = c.decodeSection(section, src); !ok {
 			return ErrMalformed
 		}
 	}
@@ -191,4 +130,21 @@ func (c *Coder) Decode(images []Image, src []byte) error {
 		return ErrMalformed
 	}
 	return nil
+}
+
+func (c *Coder) decodeSection(section []region, src []byte) (rest []byte, ok bool) {
+	if len(src) == 0 || src[0] < 1 || src[0] > MaxStreams {
+		return nil, false
+	}
+	m := &c.model
+	m.decoders, src = c.decoders[:src[0]], src[1:]
+	for i := range m.decoders {
+		if src, ok = m.decoders[i].start(src, &c.tables); !ok {
+			return nil, false
+		}
+	}
+	for _, r := range section {
+		m.region(r)
+	}
+	return src, !slices.ContainsFunc(m.decoders, func(d decoder) bool { return !d.finished() })
 }

@@ -3,9 +3,9 @@ package coef
 import "math/bits"
 
 const (
-	// A sample is regions of sampleSide × sampleSide blocks. They hold about one symbol in
-	// sampleShare, and are at least minSample in number.
-	sampleSide  = 8
+	// SampleSide is the most blocks along a side of the regions to which the weights are fitted.
+	SampleSide = 8
+	// Those regions hold about one symbol in sampleShare, and are at least minSample in number.
 	sampleShare = 48
 	minSample   = 10
 	// ridge pulls the weights towards the defaults, as much as a few observations would.
@@ -26,7 +26,7 @@ func (f *fitter) fit(m *model, images []Image) int {
 	}
 	// Regions are picked in proportion to their symbols, since the weights matter where the bits are.
 	var total, squares int64
-	for r := range regions(images, sampleSide) {
+	for r := range regions(images, SampleSide) {
 		symbols := r.symbols()
 		total, squares = total+symbols, squares+symbols*symbols
 	}
@@ -42,7 +42,7 @@ func (f *fitter) round(m *model, images []Image, step int64) {
 	*f = fitter{}
 	m.start(fitting)
 	due := step / 2
-	for r := range regions(images, sampleSide) {
+	for r := range regions(images, SampleSide) {
 		if due -= r.symbols(); due <= 0 {
 			m.region(r)
 			due = due%step + step
@@ -64,7 +64,7 @@ func (f *fitter) round(m *model, images []Image, step int64) {
 
 // symbols estimates how many r has, from its first block.
 func (r region) symbols() int64 {
-	first := (r.y*r.image.Across + r.x) * r.image.MCUBlocks()
+	first := (r.Y*r.image.Across + r.X) * r.image.MCUBlocks()
 	if first >= len(r.image.Blocks) {
 		return 0
 	}

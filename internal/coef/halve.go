@@ -3,7 +3,7 @@ package coef
 // A halver estimates the coefficients that the first component would have at the resolution
 // of a subsampled one, so that it can predict that.
 type halver struct {
-	dc [regionSide]int32 // of the latest MCU in each column
+	dc [RegionSide]int32 // of the latest MCU in each column
 }
 
 // halve sets values from the blocks of the MCU at x, y. It takes their six lowest coefficients

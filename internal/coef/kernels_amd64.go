@@ -45,7 +45,7 @@ func (m *model) acFast(s *blockState) bool {
 		m.symbols = slices.Grow(m.symbols, len(Block{})+7)
 		m.symbols = m.symbols[:start+encodeAVX2(s, &m.symbols[:start+1][start])]
 	case m.mode == decoding && m.decoder.at+maxBlockSize <= len(m.decoder.data):
-		decodeAVX2(s, &m.decoder)
+		decodeAVX2(s, m.decoder)
 	default:
 		return false
 	}

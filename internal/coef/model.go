@@ -12,15 +12,20 @@ const (
 // A model predicts each coefficient from those that the decoder already has. Encoder and
 // decoder run the same code, so they cannot disagree.
 type model struct {
-	mode    mode
-	symbols []symbol // when encoding
-	decoder decoder  // when decoding
-	fitter  *fitter  // when fitting
-	plain   bool     // use no assembly
+	mode     mode
+	symbols  []symbol  // when encoding
+	rows     []row     // likewise
+	decoders []decoder // when decoding: of the section's streams
+	decoder  *decoder  // and of this row's
+	fitter   *fitter   // when fitting
+	plain    bool      // use no assembly
 
 	weights    [MaxComponents]weights
 	components [MaxComponents]component
 }
+
+// A row is the symbols of a region's row y of MCUs.
+type row struct{ y, start, end int }
 
 // A component is the model's state for one component of a region.
 type component struct {
@@ -72,7 +77,7 @@ var (
 
 // start begins a pass over some images with the present weights.
 func (m *model) start(mode mode) {
-	m.mode, m.symbols = mode, m.symbols[:0]
+	m.mode, m.symbols, m.rows = mode, m.symbols[:0], m.rows[:0]
 	for i := range m.components {
 		m.components[i].prepared = false
 	}
@@ -106,15 +111,22 @@ func (m *model) region(r region) {
 		c := &m.components[i]
 		c.prepare(&shapes[i], &m.weights[i])
 		for y := range shapes[i].V + 1 {
-			if width := r.width * shapes[i].H; len(c.rows[y]) < width {
-				c.rows[y] = make([]summary, max(width, regionSide))
+			if width := r.Width * shapes[i].H; len(c.rows[y]) < width {
+				c.rows[y] = make([]summary, max(width, RegionSide))
 			}
 		}
 	}
-	for y := range r.height {
-		blocks := r.image.Blocks[min(((r.y+y)*r.image.Across+r.x)*size, len(r.image.Blocks)):]
-		for x := 0; x < r.width && len(blocks) > 0; x, blocks = x+1, blocks[size:] {
+	for y := range r.Height {
+		blocks := r.image.Blocks[min(((r.Y+y)*r.image.Across+r.X)*size, len(r.image.Blocks)):]
+		start := len(m.symbols)
+		if m.mode == decoding {
+			m.decoder = &m.decoders[y%len(m.decoders)]
+		}
+		for x := 0; x < r.Width && len(blocks) > 0; x, blocks = x+1, blocks[size:] {
 			m.mcu(blocks, len(shapes), x, y)
+		}
+		if m.mode == encoding {
+			m.rows = append(m.rows, row{y, start, len(m.symbols)})
 		}
 		for i := range shapes {
 			rows, last := &m.components[i].rows, shapes[i].V

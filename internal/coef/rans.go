@@ -15,6 +15,7 @@ const (
 
 	probabilityBits = 15
 	wordSize        = 4
+	maxCountSize    = 4       // bytes in a stream's count of words
 	minState        = 1 << 31 // the state stays below minState << 32
 )
 
@@ -59,11 +60,18 @@ func newEncodeEntry(start, frequency uint16) encodeEntry {
 	return e
 }
 
-// appendStream adds the size of the symbols' stream, and the stream. The decoder takes symbols
-// and words in the opposite order to the encoder. Two states take turns, so that a CPU works
-// on two symbols at once.
-func (c *Coder) appendStream(dst []byte, symbols []symbol) []byte {
-	state, other, words := uint64(minState), uint64(minState), c.words[:0]
+// An encoder writes one stream. The decoder takes symbols and words in the opposite order. Two
+// states take turns, so that a processor works on two symbols at once.
+type encoder struct {
+	state, other uint64
+	words        []uint32
+}
+
+func (c *encoder) start() { *c = encoder{minState, minState, c.words[:0]} }
+
+// add takes symbols that come before all those so far.
+func (c *encoder) add(symbols []symbol, t *tables) {
+	state, other, words := c.state, c.other, c.words
 	for i := len(symbols) - 1; i >= 0; i-- {
 		state, other = other, state
 		index, extra := symbols[i].split()
@@ -73,15 +81,19 @@ func (c *Coder) appendStream(dst []byte, symbols []symbol) []byte {
 			}
 			state = state<<extra | uint64(symbols[i])&(1<<extra-1)
 		}
-		e := &c.tables.encode[index]
+		e := &t.encode[index]
 		if state>>(63-probabilityBits) >= uint64(e.frequency) {
 			words, state = append(words, uint32(state)), state>>32
 		}
 		product, _ := bits.Mul64(state, e.reciprocal)
 		state += uint64(e.bias) + product>>(e.shift&63)*uint64(e.complement)
 	}
-	words = append(words, uint32(other>>32), uint32(other), uint32(state>>32), uint32(state))
-	c.words = words
+	*c = encoder{state, other, words}
+}
+
+// appendTo adds the stream's size, and the stream.
+func (c *encoder) appendTo(dst []byte) []byte {
+	c.words = append(c.words, uint32(c.other>>32), uint32(c.other), uint32(c.state>>32), uint32(c.state))
 	dst = binary.AppendUvarint(dst, uint64(len(c.words)))
 	for _, word := range slices.Backward(c.words) {
 		dst = binary.LittleEndian.AppendUint32(dst, word)
@@ -94,14 +106,20 @@ func (c *Coder) appendStream(dst []byte, symbols []symbol) []byte {
 type decoder struct {
 	state, other uint64
 	data         []byte
-	at           int
+	at, size     int
 	tables       *[contextCount]decodeTable
 }
 
-func (d *decoder) start(data []byte, t *tables) {
-	*d = decoder{data: data, tables: &t.decode}
+// start reads the stream's size and states, and returns what follows the stream.
+func (d *decoder) start(data []byte, t *tables) (rest []byte, ok bool) {
+	words, n := binary.Uvarint(data)
+	if n <= 0 || n > maxCountSize || words > uint64(len(data)-n)/wordSize {
+		return nil, false
+	}
+	*d = decoder{data: data[n:], size: int(words) * wordSize, tables: &t.decode}
 	d.state = bits.RotateLeft64(d.refill(d.refill(0)), 32)
 	d.other = bits.RotateLeft64(d.refill(d.refill(0)), 32)
+	return d.data[d.size:], min(d.state, d.other) >= minState
 }
 
 func (d *decoder) refill(state uint64) uint64 {
@@ -135,6 +153,6 @@ func (d *decoder) number(context uint32) uint32 {
 	return token
 }
 
-func (d *decoder) finished(size int) bool {
-	return d.at == size && d.state == minState && d.other == minState
+func (d *decoder) finished() bool {
+	return d.at == d.size && d.state == minState && d.other == minState
 }
