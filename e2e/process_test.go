@@ -4,6 +4,7 @@ package e2e
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"log"
@@ -31,8 +32,9 @@ var (
 
 func TestMain(m *testing.M) {
 	// A GPU bundle has the program beside the tests, and no Go to build it with.
-	warp, _ = filepath.Abs("../warp")
-	if _, err := os.Stat("../gpu-check.sh"); err != nil {
+	// WARP_PROGRAM names another, such as the release's, to show that a test fails there.
+	warp, _ = filepath.Abs(cmp.Or(os.Getenv("WARP_PROGRAM"), "../warp"))
+	if _, err := os.Stat("../gpu-check.sh"); err != nil && os.Getenv("WARP_PROGRAM") == "" {
 		dir, err := os.MkdirTemp("", "warp-e2e")
 		if err != nil {
 			log.Fatal(err)
