@@ -122,6 +122,18 @@ func TestOneReceiverTwiceIsNotTwoReceivers(t *testing.T) {
 	must(t, err)
 }
 
+func TestOneReceiversDryRunIsNotTheFleets(t *testing.T) {
+	f := startFleet(t, largeAndSmall(t), 2)
+	dry := f.peer
+	dry.DryRun = true
+	_, err := Receive(t.Context(), t.TempDir(), ReceiveOptions{Options: dry})
+	must(t, err)
+	received := f.receive(t.TempDir(), f.peer)()
+	if sent, err := f.sent(); !errors.Is(err, ErrIncomplete) || sent.DryRun || sent.Added != received.Added {
+		t.Errorf("%+v, %v", sent, err)
+	}
+}
+
 func TestAFleetAllowsThreeGuessesInAll(t *testing.T) {
 	f := startFleet(t, largeAndSmall(t), 8)
 	f.receive(t.TempDir(), f.peer)()

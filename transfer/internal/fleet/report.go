@@ -133,13 +133,15 @@ func (f *fleet) progress() (whole session.Progress, peers []session.Progress) {
 func (f *fleet) summarize(absence error) (session.Summary, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	total := session.Summary{Receivers: f.size, Unfinished: f.size}
+	total := session.Summary{Receivers: f.size, Unfinished: f.size, DryRun: f.options.DryRun}
 	var failed []string
 	var cause error
 	var longest time.Duration
 	for _, s := range f.seats {
 		r := s.result
-		add(&total, r.Summary)
+		if r.Summary.DryRun == total.DryRun { // a receiver may ask for a dry run of its own
+			add(&total, r.Summary)
+		}
 		total.WireBytes += s.uploaded
 		if !r.Finished() {
 			failed, cause = append(failed, s.name), cmp.Or(cause, fmt.Errorf("%s: %w", s.name, r.Err))
@@ -185,5 +187,4 @@ func add(total *session.Summary, s session.Summary) {
 	total.Renamed += s.Renamed
 	total.Unchanged += s.Unchanged
 	total.Deleted += s.Deleted
-	total.DryRun = total.DryRun || s.DryRun
 }
