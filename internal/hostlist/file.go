@@ -68,6 +68,8 @@ func readLine(line, defaultDir string) (places []string, err error) {
 		return nil, nil
 	case port.MatchString(dir):
 		return nil, fmt.Errorf("%q could end in a port or a directory: give a port with --ssh 'ssh -p %s', or write :./%[2]s", line, dir)
+	case secondPlace.MatchString(dir):
+		return nil, fmt.Errorf("%q seems to be several places: give each HOST:DIR a line of its own", line)
 	case !found && defaultDir == "":
 		return nil, fmt.Errorf("%q has no directory: write HOST:DIR, or give one for all hosts with --to :DIR", line)
 	case !found:

@@ -18,11 +18,21 @@ const maxHostLength = 512
 
 var errTooMany = fmt.Errorf("it names more than %d hosts", protocol.MaxReceivers)
 
+// secondPlace finds a further HOST: in what would otherwise be taken for a directory's name. On a command
+// line, which may name any directory, it counts only before a path that is absolute or starts with ~.
+var (
+	secondPlace       = regexp.MustCompile(`[\s,][A-Za-z][\w.@\[\]-]*:`)
+	secondRootedPlace = regexp.MustCompile(secondPlace.String() + `[/~]`)
+)
+
 // Expand returns one [USER@]HOST:DIR for each host of a place whose host part is a
 // list: names separated by commas, each with any number of ranges such as [1-4,07,10-12].
 // It returns any other text as it is, for the caller to accept or refuse.
 func Expand(place string) ([]string, error) {
 	list, dir, found := cutDirectory(place)
+	if secondRootedPlace.MatchString(dir) {
+		return nil, fmt.Errorf("%q seems to be several places: give each on its own, or write HOST,HOST:DIR for one directory", place)
+	}
 	if !found || !strings.ContainsAny(list, ",[") {
 		return []string{place}, nil
 	}

@@ -33,6 +33,7 @@ func TestExpandNamesTheCause(t *testing.T) {
 		"n[3-1]:d":             "backwards",
 		"n[a-c]:d":             "no range",
 		"n[]:d":                "no range",
+		"a:/x,b:/y":            "several places",
 		"n[1-3:d":              "bracket",
 		"a,,b:d":               "empty",
 		"a,-oProxyCommand=x:d": "no host's name",
@@ -73,6 +74,7 @@ func TestReadNamesTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"# none\n":                  "no host",
 		"a:d\nb\n":                  `line 2: "b" has no directory`,
+		"a:x b:y\n":                 "several places",
 		"a:2222\n":                  "port",
 		"a\x00b:d":                  "no host's name",
 		"a[1-600]:d\nb[1-600]:d":    "more than 1024",
