@@ -56,7 +56,7 @@ func (j *slideJob) command(out *output, use, short, verb string, run func(ctx co
 			if err != nil {
 				return fmt.Errorf("cannot %s %q: %w", verb, args[0], err)
 			}
-			out.slideSummary("", j.output, info)
+			out.slideSummary(j.output, info)
 			return nil
 		},
 	}

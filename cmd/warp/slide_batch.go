@@ -14,9 +14,24 @@ import (
 type slideBatch struct {
 	lines []string
 	count int
+	shown map[string]bool // paths, since each of several receivers reports them again
 }
 
 const maxBatchLines = 100_000
+
+// isNew reports whether a path comes for the first time.
+func (b *slideBatch) isNew(path string) bool {
+	if b.shown[path] {
+		return false
+	}
+	if b.shown == nil {
+		b.shown = map[string]bool{}
+	}
+	if len(b.shown) < maxBatchLines {
+		b.shown[path] = true
+	}
+	return true
+}
 
 func (b *slideBatch) add(format string, args ...any) {
 	if b.count++; b.count <= maxBatchLines {
@@ -39,12 +54,17 @@ func (o *output) watchSlides(options *transfer.Options) *slideBatch {
 		paired()
 	}
 	options.SlideArrived = func(s transfer.Slide) {
-		o.slideSummary(s.Peer, s.Path, s.Info)
+		if o.emit(slideEvent{"slide", s.Path, true, s.Peer, s.Info}); !b.isNew(s.Path) {
+			return
+		}
+		o.printSlide(s.Path, s.Info)
 		b.add("coded\t%s as %s\t%.1f dB\t%s, from %s",
 			humanize.Bytes(uint64(s.SourceBytes)), humanize.Bytes(uint64(s.BundleBytes)), s.Quality.PSNR, printable(s.Path), printable(s.Source))
 	}
 	options.SlideUncoded = func(path string, size int64, reason string) {
-		o.emit(uncodedEvent{"uncoded", path, size, reason})
+		if o.emit(uncodedEvent{"uncoded", path, size, reason}); !b.isNew(path) {
+			return
+		}
 		b.add("not coded\t%s\t\t%s: %s", humanize.Bytes(uint64(size)), printable(path), printable(reason))
 	}
 	return b

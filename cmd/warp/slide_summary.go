@@ -24,8 +24,8 @@ type slideEvent struct {
 
 func describeSlide(path string, info *slide.Info) string {
 	s := info.Settings
-	return fmt.Sprintf("%s: %d×%d pixels from %s, in %d families of %d-pixel tiles, at quality %d/%d/%d\n%s\nbeside the pixels: %s\n%s",
-		printable(path), info.Width, info.Height, printable(info.Source), info.Families, s.Tile, s.BaseQuality, s.L1Quality, s.L0Quality,
+	return fmt.Sprintf("%s: %d×%d pixels from %s, in %s of %d-pixel tiles, at quality %d/%d/%d\n%s\nbeside the pixels: %s\n%s",
+		printable(path), info.Width, info.Height, printable(info.Source), plural(int64(info.Families), "family", "families"), s.Tile, s.BaseQuality, s.L1Quality, s.L0Quality,
 		info.Loss(), printable(cmp.Or(strings.Join(info.Kept, ", "), "nothing")), info.Caution())
 }
 
@@ -36,8 +36,13 @@ func (o *output) slideProgress() func(done, total int) {
 	return func(done, total int) { o.showCount("families", done, total) }
 }
 
-func (o *output) slideSummary(peer, path string, info *slide.Info) {
-	if o.emit(slideEvent{"slide", path, true, peer, info}); o.quiet {
+func (o *output) slideSummary(path string, info *slide.Info) {
+	o.emit(slideEvent{"slide", path, true, "", info})
+	o.printSlide(path, info)
+}
+
+func (o *output) printSlide(path string, info *slide.Info) {
+	if o.quiet {
 		o.println(fmt.Sprintf("%s: %s; %s", printable(path), info.Loss(), info.Caution()))
 		return
 	}
