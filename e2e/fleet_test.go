@@ -142,11 +142,23 @@ func TestHostListsAndFiles(t *testing.T) {
 	}
 	expect(t, "bytes moved again", run("sync", source, "in/model", "--hosts", testtree.Write(t, dir, "bare", []byte("n08 n09"))).counts().Moved, 0)
 
+	expect(t, "bytes moved without DEST", run("sync", source, "--hosts", testtree.Write(t, dir, "full", []byte("n08:in/model\nn09:in/model"))).counts().Moved, 0)
+
+	run("sync", source, "--hosts", hosts).says(2, "line 2")
 	run("send", source, "--to", "n[2-1]:d").says(2, "backwards")
 	run("send", source, "--hosts", hosts).says(2, "line 2")
 	run("send", "-", "--to", "a,b:d").says(2, "only once")
 	run("send", source, "--to", "a:d", "--receivers", "2").says(2, "--receivers")
 	run("sync", "n[1-2]:d", dir+"/d").says(2, "one host")
+}
+
+func TestAFleetsSlideIsDescribedOnce(t *testing.T) {
+	dir := tempDir(t)
+	writeTissue(t, dir, 600, 500)
+	sender := start(t, append([]string{"send", dir + "/tissue.png", "--slide", "--to", "a,b:in", "--ssh-only"}, hostsInDirectories(t, dir)...)...)
+	expect(t, "descriptions", strings.Count(sender.exits(0), "tissue.warp.tiff"), 1)
+	expect(t, "slide events", len(sender.all("slide")), 2)
+	testtree.Same(t, dir+"/a/in/tissue.warp.tiff", dir+"/b/in/tissue.warp.tiff")
 }
 
 func TestReleasedReceiversAreServedInAFleet(t *testing.T) {

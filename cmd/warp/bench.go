@@ -22,6 +22,7 @@ func benchCommand(out *output) *cobra.Command {
 	options := transfer.SendOptions{Far: &transfer.ReceiveOptions{}}
 	var far farFlags
 	var destination string
+	var peers []string
 	command := &cobra.Command{
 		Use:   "bench [PATH...]",
 		Short: "Find the bottleneck, and predict how long a transfer takes",
@@ -29,6 +30,11 @@ func benchCommand(out *output) *cobra.Command {
   warp bench data/ --to gpu-box:/data   # with a peer that ssh starts
   warp bench data/ --listen :9277   # prints the line for the other host`,
 		RunE: func(command *cobra.Command, paths []string) error {
+			for _, peer := range peers {
+				if options.To = peer; len(peers) > 1 || peer == "" {
+					return usagef("a benchmark has one peer: give --to HOST:DIR once")
+				}
+			}
 			relay := options.Relay // $WARP_RELAY alone does not ask for a peer
 			if err := far.apply(&options.Options, "to", out); err != nil {
 				return err
@@ -58,7 +64,7 @@ func benchCommand(out *output) *cobra.Command {
 	addSenderBaseFlag(flags, &options.Base)
 	addCommonFlags(flags, &options.Options, out)
 	flags.Lookup("relay").Usage = "meet the peer at the relay `ADDR`"
-	flags.StringVar(&options.To, "to", "", "start the peer through ssh, to measure writing in `[USER@]HOST:DIR`")
+	flags.StringArrayVar(&peers, "to", nil, "start the peer through ssh, to measure writing in `[USER@]HOST:DIR`")
 	far = addFarFlags(flags, &options.Options, &options.Far.Options, func(flags *pflag.FlagSet) { addRemoteBaseFlag(flags, &options.Far.Base) })
 	return command
 }

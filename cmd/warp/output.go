@@ -164,6 +164,18 @@ func (o *output) transfer(verb, checksumsPath string, options *transfer.Options,
 	return err
 }
 
+// listChange prints one line of a dry run, or of --verbose. It goes to standard output, for other programs
+// to read, unless that carries the data.
+func (o *output) listChange(change string, bytes int64, path string, dryRun bool) {
+	if change == "" || o.json || o.quiet || !dryRun && !o.listChanges {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.progress.clear()
+	fmt.Fprintf(o.events, "%-7s %8s  %s\n", change, size(bytes), printable(path))
+}
+
 func (o *output) showProgress(p transfer.Progress) {
 	if p.Peer != "" {
 		o.emit(newProgressEvent(p))

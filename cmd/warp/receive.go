@@ -22,8 +22,9 @@ func receiveCommand(out *output) *cobra.Command {
 	var yes bool
 	slides := newSlideFlags()
 	command := &cobra.Command{
-		Use:   "receive [CODE]",
-		Short: "Receive what another host sends",
+		Use:        "receive [CODE]",
+		SuggestFor: []string{"recv", "get", "pull", "fetch", "download"},
+		Short:      "Receive what another host sends",
 		Example: `  warp receive 123456-lemon-otter-piano-zebra-cloud
   warp receive --from gpu-box:runs/42 --out /data
   warp receive --listen :9277 --out /data --overwrite
@@ -70,7 +71,7 @@ func receiveCommand(out *output) *cobra.Command {
 	flags.BoolVarP(&yes, "yes", "y", false, "accept without asking")
 	addTagsFlag(flags, &options.DICOMTags)
 	addBatchFlag(flags, &options.SlideBatch)
-	addDryRunFlag(flags, &options.Options)
+	addListingFlags(flags, &options.Options, out)
 	addChecksumsFlag(flags, &checksums)
 	addCommonFlags(flags, &options.Options, out)
 	flags.StringArrayVar(&options.From, "from", nil, "start the sender through ssh, to send `[USER@]HOST:PATH`; may be repeated")
@@ -80,6 +81,7 @@ func receiveCommand(out *output) *cobra.Command {
 		slides.addToSend(flags)
 	})
 	flags.Lookup("limit").Usage = "forward at most `RATE` to the sender's other receivers; with --from, the sender's limit"
+	command.SetFlagErrorFunc(hintAtFlag)
 	return command
 }
 

@@ -17,8 +17,9 @@ func sendCommand(out *output) *cobra.Command {
 	var fleet fleetFlags
 	slides := newSlideFlags()
 	command := &cobra.Command{
-		Use:   "send PATH...",
-		Short: "Send files, directories or standard input",
+		Use:        "send PATH...",
+		SuggestFor: []string{"push", "put", "upload", "cp", "copy"},
+		Short:      "Send files, directories or standard input",
 		Example: `  warp send model.safetensors
   warp send data/ --exclude '*.tmp' --limit 50M
   warp send checkpoints/ --to gpu-box:/data
@@ -48,7 +49,7 @@ func sendCommand(out *output) *cobra.Command {
 	flags.StringVar(&options.StreamName, "name", "", "the `NAME` under which standard input arrives (default stdin)")
 	flags.StringVar(&options.As, "as", "", "the `NAME` under which the one path arrives")
 	addSenderFlags(flags, &options)
-	addDryRunFlag(flags, &options.Options)
+	addListingFlags(flags, &options.Options, out)
 	addSenderBaseFlag(flags, &options.Base)
 	addChecksumsFlag(flags, &checksums)
 	addCommonFlags(flags, &options.Options, out)
@@ -60,6 +61,7 @@ func sendCommand(out *output) *cobra.Command {
 	slides.addToSend(flags)
 	addTagsFlag(flags, &options.DICOMTags)
 	addBatchFlag(flags, &options.SlideBatch)
+	command.SetFlagErrorFunc(hintAtFlag)
 	return command
 }
 

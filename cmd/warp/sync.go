@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,13 +20,17 @@ func syncCommand(out *output) *cobra.Command {
 	var checksums string
 	var fleet fleetFlags
 	command := &cobra.Command{
-		Use:   "sync SRC DEST",
-		Short: "Make DEST a mirror of SRC, on this host or through ssh",
+		Use:        "sync SRC DEST",
+		SuggestFor: []string{"mirror", "rsync", "cp", "copy"},
+		Short:      "Make DEST a mirror of SRC, on this host or through ssh",
 		Example: `  warp sync llama gpu-box:models/llama
   warp sync gpu-box:runs/42 runs/42 --exclude '*.tmp'
   warp sync data /backup/data --delete --dry-run`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
+			if slices.Contains(args, "-") {
+				return errors.New("a sync takes no stream: use `warp send -` or `warp receive --out -`, or write ./- for that very name")
+			}
+			if len(args) != 2 && (len(args) != 1 || len(fleet.hostFiles) == 0) {
 				return fmt.Errorf("give one SRC and one DEST, each a local path or [USER@]HOST:PATH, not %s", plural(int64(len(args)), "path", "paths"))
 			}
 			return nil
@@ -40,7 +44,7 @@ func syncCommand(out *output) *cobra.Command {
 				if _, options.Hosts, err = fleet.places(); err != nil {
 					return err
 				}
-				args[1] = options.Hosts[0]
+				args = []string{args[0], options.Hosts[0]}
 			}
 			for i, arg := range args {
 				if !ssh.IsTarget(arg) {
@@ -58,8 +62,7 @@ func syncCommand(out *output) *cobra.Command {
 	addMirrorFlags(flags, &options)
 	fleet.addHosts(flags, "DEST")
 	flags.StringVar(&options.Shard, "shard", "", "copy only share `I/N` of the files, counted from 0; auto asks Slurm or Kubernetes")
-	addDryRunFlag(flags, &options.Options)
-	flags.BoolVarP(&out.listChanges, "verbose", "v", false, "list what is added, updated, renamed and deleted")
+	addListingFlags(flags, &options.Options, out)
 	addSenderFlags(flags, &options.SendOptions)
 	addBaseFlag(flags, &options.Base, "the `PATH` on this host of an earlier version that both hosts have, to send differences from")
 	addChecksumsFlag(flags, &checksums)
@@ -72,7 +75,7 @@ func syncCommand(out *output) *cobra.Command {
 			flags.AddFlag(flag)
 		}
 	})
-	command.SetFlagErrorFunc(hintAtRsyncFlags)
+	command.SetFlagErrorFunc(hintAtFlag)
 	return command
 }
 
@@ -95,47 +98,11 @@ func addMirrorFlags(flags *pflag.FlagSet, options *transfer.SyncOptions) {
 	})
 }
 
-func addDryRunFlag(flags *pflag.FlagSet, options *transfer.Options) {
+func addListingFlags(flags *pflag.FlagSet, options *transfer.Options, out *output) {
 	flags.BoolVarP(&options.DryRun, "dry-run", "n", false, "list what would change, and write nothing")
+	flags.BoolVarP(&out.listChanges, "verbose", "v", false, "list what changes")
 }
 
 func addAtomicFlag(flags *pflag.FlagSet, atomic *bool) {
 	flags.BoolVar(atomic, "atomic", false, "let the new tree appear whole or not at all")
-}
-
-// rsyncFlags says what became of the flags that people bring from rsync.
-var rsyncFlags = []struct{ names, hint string }{
-	{"a r l p t H S z P h archive recursive links perms times hard-links sparse compress partial progress stats human-readable", "warp does that anyway"},
-	{"c checksum", "here it is --verify"},
-	{"e rsh", "here it is --ssh"},
-	{"o g owner group", "here it is --owners"},
-	{"A X acls", "here it is --xattrs"},
-	{"L copy-links", "here it is --follow-links"},
-	{"i itemize-changes", "here it is --verbose"},
-	{"bwlimit", "here it is --limit"},
-	{"rsync-path", "here it is --remote-warp"},
-	{"delay-updates", "here it is --atomic"},
-	{"delete-after delete-delay", "here it is --delete"},
-}
-
-func hintAtRsyncFlags(_ *cobra.Command, err error) error {
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		for _, flags := range rsyncFlags {
-			if strings.Contains(" "+flags.names+" ", " "+unknown.GetSpecifiedName()+" ") {
-				return fmt.Errorf("%w; that is rsync's, and %s", err, flags.hint)
-			}
-		}
-	}
-	return err
-}
-
-// listChange prints one line of a dry run, or of --verbose. It goes to standard output, for other programs to read.
-func (o *output) listChange(change string, bytes int64, path string, dryRun bool) {
-	if change == "" || o.json || o.quiet || !dryRun && !o.listChanges {
-		return
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.progress.clear()
-	fmt.Fprintf(os.Stdout, "%-7s %8s  %s\n", change, size(bytes), printable(path))
 }

@@ -75,7 +75,7 @@ func (c *baseChecker) prepare(e *entry) *fileBase {
 	c.offered = true
 	if !c.announced.Load() {
 		if first && options.Base != "" && c.job.Local == nil && !s.Counts.DryRun.Load() {
-			s.Report.Notice("the sender has no base, or is too old for one, so files come in full; a base is needed at both ends")
+			s.Report.Notice("the sender has no base, or is too old for one, so files come in full; a base is needed at both ends, and through ssh --remote-base names the sender's")
 		}
 		return nil
 	}
