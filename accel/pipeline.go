@@ -36,6 +36,7 @@ type Pipeline struct {
 	// running has cpuWorkers × gpuWorkers units. Each function takes as many as let the
 	// current engine's number of workers run, so a change of engine needs no resizing.
 	running *semaphore.Weighted
+	lent    chan struct{} // holds a token for each spare worker in running; never closed
 
 	startGPU func(Options, *pool.Pool) (gpuEngine, error)
 	expected atomic.Int64
@@ -60,15 +61,15 @@ func Start(options Options) (*Pipeline, error) {
 
 func start(options Options, startGPU func(Options, *pool.Pool) (gpuEngine, error)) (*Pipeline, error) {
 	cores := runtime.GOMAXPROCS(0)
-	cpuWorkers := int64(min(cores+2, gpuWorkers)) // the spare two cover functions that wait for a disk
+	cpuWorkers := int64(min(cores+2, gpuWorkers)) // two more cover short waits
 	p := &Pipeline{
 		options:    options,
 		buffers:    pool.New(maxHeld + 2*gpuWorkers),
 		cpu:        cpu.New(cores),
 		cpuWorkers: cpuWorkers,
-		running:    semaphore.NewWeighted(cpuWorkers * gpuWorkers),
 		startGPU:   startGPU,
 	}
+	p.reserveWorkers()
 	if options.Mode == GPU {
 		var err error
 		if p.gpu, err = startGPU(options, p.buffers); err != nil {

@@ -69,7 +69,10 @@ func (d *destination) openStage(names []string) error {
 func (d *destination) top() string { return filepath.Join(d.out, d.job.Sync.Name) }
 
 func (d *destination) openStore() (err error) {
-	options := store.Options{Overwrite: d.job.Options.Overwrite, DryRun: d.session.Counts.DryRun.Load(), Notify: d.session.Report.Notice}
+	options := store.Options{
+		Overwrite: d.job.Options.Overwrite, DryRun: d.session.Counts.DryRun.Load(),
+		Notify: d.session.Report.Notice, Waiting: d.session.Engine.WaitingForDisk,
+	}
 	options.Prefilled = d.stage != nil && d.stage.Resumes()
 	if d.comparer != nil {
 		options.Attributes, options.Shared = d.comparer.Attributes, d.comparer.Filter.Shared()

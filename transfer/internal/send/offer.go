@@ -95,6 +95,7 @@ func (o *offerer) kindOf(found *source.Entry, from Slide) kind {
 		return &slide{session: s, framer: o.framer, source: from, content: newContent(unknownSize), hasAnswer: make(chan struct{}), ctx: ctx, cancel: cancel}
 	case found.Kind == protocol.File:
 		s.Counts.Offered.Add(found.Size)
+		found.File.Waiting = s.Engine.WaitingForDisk
 		return &file{session: s, indexer: o.indexer, checker: o.checker, packer: o.packer, hashes: o.hashes, source: found, content: newContent(found.Size)}
 	case found.Kind == protocol.Stream:
 		return &stream{session: s, framer: o.framer, reader: o.job.Options.Stream, hasBase: o.job.Base != nil, content: newContent(unknownSize)}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/warp/warp/internal/jpeghint"
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/directio"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
 
@@ -21,6 +22,8 @@ var errGrew = fmt.Errorf("%w, or with --growing if it is only appended to", ErrC
 // A File reads one version of a file, the one that the walk found, or fails.
 // It keeps a descriptor only between Retain and Release.
 type File struct {
+	Waiting directio.Waiting // may be set before the first read
+
 	path    string
 	stamp   stamp.Stamp
 	growing bool  // it may be appended to
@@ -29,10 +32,11 @@ type File struct {
 	view   *io.SectionReader // what Transform has put in the place of the content
 	finder jpeghint.Finder
 
-	mu    sync.Mutex
-	users int
-	file  *os.File
-	grown int64 // the largest size that it was seen to have
+	mu     sync.Mutex
+	users  int
+	file   *os.File
+	direct *directio.File
+	grown  int64 // the largest size that it was seen to have
 }
 
 // Retain must precede reads.
@@ -48,7 +52,8 @@ func (f *File) Release() {
 	defer f.mu.Unlock()
 	if f.users--; f.users == 0 && f.file != nil {
 		f.file.Close()
-		f.file = nil
+		f.direct.Close()
+		f.file, f.direct = nil, nil
 	}
 }
 
@@ -57,18 +62,29 @@ func (f *File) open() (file *os.File, err error) {
 	defer f.mu.Unlock()
 	if f.file == nil {
 		f.stamp.OutwaitTick()
-		f.file, err = open(f.path)
+		if f.file, err = open(f.path); err == nil {
+			f.direct = directio.Open(f.file, os.O_RDONLY, f.stamp.Size, f.Waiting)
+		}
 	}
 	return f.file, err
 }
 
-// ReadChunk fills dst, which has the chunk's length.
+// ReadChunk fills dst, which has the chunk's length. It keeps a large file out of the page cache.
 func (f *File) ReadChunk(chunk int64, dst []byte) error {
+	if f.view == nil {
+		file, err := f.open()
+		if err != nil {
+			return err
+		}
+		if f.direct.Read(dst, (f.skip+chunk)*protocol.ChunkSize) {
+			return f.verify(file)
+		}
+	}
 	_, err := f.ReadAt(dst, chunk*protocol.ChunkSize)
 	return err
 }
 
-// ReadAt fills dst, which must lie within the file. With an error it returns 0.
+// ReadAt fills dst, which must lie within the file, through the page cache. With an error it returns 0.
 func (f *File) ReadAt(dst []byte, offset int64) (int, error) {
 	if f.view != nil {
 		return f.view.ReadAt(dst, offset)

@@ -26,6 +26,7 @@ func (p *partial) commit(size int64, hash protocol.Hash, equal fs.FileInfo) erro
 	if err := p.guard.verify(size, hash); err != nil {
 		return err
 	}
+	p.direct.Close()
 	if placed, err := p.placeIfFree(); placed || err != nil {
 		return err
 	}

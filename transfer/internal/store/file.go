@@ -1,13 +1,18 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"hash/crc32"
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/chunkbuf"
 	"github.com/warp/warp/transfer/internal/spans"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
@@ -102,7 +107,7 @@ func (f *File) ReadKept(chunk int64, dst []byte) (found bool, err error) {
 	if f.old == nil || chunk*protocol.ChunkSize+int64(len(dst)) > f.old.info.Size() {
 		return false, nil
 	}
-	err = f.old.read(chunk, dst)
+	err = f.old.read(chunk, dst, f.dir.store.options.Waiting)
 	if err != nil && f.CompareOnly() {
 		return false, err
 	}
@@ -204,23 +209,35 @@ func (f *File) Commit(size int64, hash protocol.Hash) (status protocol.Status, e
 	return 0, err
 }
 
+// copiesAtOnce keep a disk busy that is read and written directly.
+const copiesAtOnce = 4
+
 func (f *File) copyOld(size int64) error {
 	if len(f.fromOld) == 0 {
 		return nil
 	}
-	var sum uint64
-	buffer := make([]byte, min(size, protocol.ChunkSize))
+	var sum atomic.Uint64
+	copies, failed := errgroup.WithContext(context.Background())
+	copies.SetLimit(copiesAtOnce)
 	for chunk := range f.fromOld.All {
-		data := buffer[:protocol.ChunkLength(size, chunk)]
-		if err := f.old.read(chunk, data); err != nil {
-			return err
+		if failed.Err() != nil {
+			break
 		}
-		sum += checksum(chunk, data)
-		if err := f.Write(chunk, data); err != nil {
-			return err
-		}
+		copies.Go(func() error {
+			buffer := chunkbuf.Get()
+			defer chunkbuf.Put(buffer)
+			data := buffer[:protocol.ChunkLength(size, chunk)]
+			if err := f.old.read(chunk, data, nil); err != nil {
+				return err
+			}
+			sum.Add(checksum(chunk, data))
+			return f.Write(chunk, data)
+		})
 	}
-	if sum != f.oldSum {
+	if err := copies.Wait(); err != nil {
+		return err
+	}
+	if sum.Load() != f.oldSum {
 		return errOldChanged
 	}
 	return nil

@@ -3,9 +3,11 @@ package store
 import (
 	"context"
 	"io/fs"
+	"os"
 
 	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/directio"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
 
@@ -20,15 +22,19 @@ type oldFile struct {
 func (o *oldFile) shared() bool { return stamp.Of(o.info).Links > 1 }
 
 // read fills dst from a chunk's offset.
-func (o *oldFile) read(chunk int64, dst []byte) error {
+func (o *oldFile) read(chunk int64, dst []byte, waiting directio.Waiting) error {
 	stamp.Of(o.info).OutwaitTick()
 	file, err := o.root.Open(o.name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if _, err := file.ReadAt(dst, chunk*protocol.ChunkSize); err != nil {
-		return err
+	direct := directio.Open(file, os.O_RDONLY, o.info.Size(), waiting)
+	defer direct.Close()
+	if offset := chunk * protocol.ChunkSize; !direct.Read(dst, offset) {
+		if _, err := file.ReadAt(dst, offset); err != nil {
+			return err
+		}
 	}
 	if info, err := file.Stat(); err != nil || !sameContent(info, o.info) {
 		return errOldChanged

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/directio"
 	"github.com/warp/warp/transfer/internal/spans"
 )
 
@@ -37,6 +38,7 @@ type partial struct {
 
 	writing sync.Mutex
 	mapping mapping
+	direct  *directio.File // opened before the guard and closed after it, which would take either for another program
 }
 
 func resumable(offer *protocol.Offer) bool { return offer.Size > protocol.ChunkSize }
@@ -85,6 +87,9 @@ func (p *partial) open(resumed spans.Set) (err error) {
 		if p.journal, err = d.state.createJournal(name, resumed, !d.volume.exclusive()); err != nil {
 			return err
 		}
+	}
+	if !p.offer.Sparse {
+		p.direct = directio.Open(p.file, os.O_RDWR, p.offer.Size, d.store.options.Waiting)
 	}
 	watcher := &d.store.watcher
 	if p.offer.Kind == protocol.File && !resumable(p.offer) {
@@ -145,6 +150,8 @@ func (p *partial) readEarlier(chunk int64, dst []byte) bool {
 	file := p.file
 	if p.earlier != nil {
 		file = p.earlier
+	} else if p.direct.Read(dst, chunk*protocol.ChunkSize) {
+		return true
 	}
 	n, _ := file.ReadAt(dst, chunk*protocol.ChunkSize)
 	return n == len(dst)
@@ -186,6 +193,7 @@ func (p *partial) dropJournal() {
 func (p *partial) closeFiles() {
 	p.mapping.close()
 	p.guard.close()
+	p.direct.Close()
 	p.file.Close()
 	p.earlier.Close()
 	p.file, p.earlier = nil, nil

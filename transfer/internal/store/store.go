@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/warp/warp/transfer/internal/attrs"
+	"github.com/warp/warp/transfer/internal/directio"
 )
 
 // Options say what a Store may do.
@@ -25,6 +26,7 @@ type Options struct {
 	Overwrite bool         // replace entries that differ
 	DryRun    bool         // read and compare, but write nothing
 	Notify    func(string) // gets warnings; may be nil
+	Waiting   directio.Waiting
 
 	Attributes *attrs.Writer // sets owners and extended attributes; may be nil
 	// Prefilled says that the caller moves old files and their state even into directories that the store has made.
@@ -57,7 +59,7 @@ func New(path string, options Options) (*Store, error) {
 	}
 	s := &Store{path: path, options: options}
 	s.metadata.notify, s.metadata.attributes = options.Notify, options.Attributes
-	// A directory takes two descriptors and so does a large file, which leaves half for the link.
+	// A directory takes two descriptors and a large file up to three, which leaves three eighths for the link.
 	share := max(descriptorLimit()/8, 1)
 	s.handles.limit, s.openFiles = share, make(fileLimit, share)
 

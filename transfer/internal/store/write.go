@@ -27,6 +27,9 @@ func (p *partial) write(chunk int64, data []byte) error {
 		if p.offer.Sparse {
 			return p.writeSparse(data, offset)
 		}
+		if p.direct.Write(data, offset) {
+			return nil
+		}
 		return p.writeDense(data, offset)
 	})
 	if err != nil || p.journal == nil {
