@@ -67,8 +67,8 @@ func (s *Sealer) nextNumber() uint64 {
 
 // Seal sets f.Number, f.Cipher, f.Sealed and each piece's hash, and leaves f.Content intact.
 // A GPU failure uses up a number, so numbers may have gaps. The GPU takes only frames
-// whose Content and Sealed both come from Buffer, whose codec is OnGPU, and that have
-// no base.
+// whose Content, Sealed and Base come from Buffer, and whose codec is OnGPU unless they
+// have a base.
 func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 	p.coded.Add(int64(len(f.Content)))
 	f.Number, f.Cipher = s.nextNumber(), protocol.ChaCha

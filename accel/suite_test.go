@@ -69,7 +69,10 @@ func (e engine) each(count int, test func(i int) error) {
 
 // inBuffers runs call on a copy of f in the pipeline's buffers, and copies the result out.
 func (e engine) inBuffers(f protocol.Frame, call func(*protocol.Frame) error) (protocol.Frame, error) {
-	for _, field := range []*[]byte{&f.Content, &f.Sealed} {
+	for _, field := range []*[]byte{&f.Content, &f.Sealed, &f.Base} {
+		if field == &f.Base && f.Base == nil {
+			continue
+		}
 		buffer, err := e.Buffer(e.t.Context())
 		if err != nil {
 			return f, err
@@ -79,7 +82,7 @@ func (e engine) inBuffers(f protocol.Frame, call func(*protocol.Frame) error) (p
 	}
 	f.Pieces = slices.Clone(f.Pieces)
 	err := call(&f)
-	f.Content, f.Sealed = bytes.Clone(f.Content), bytes.Clone(f.Sealed)
+	f.Content, f.Sealed, f.Base = bytes.Clone(f.Content), bytes.Clone(f.Sealed), bytes.Clone(f.Base)
 	return f, err
 }
 

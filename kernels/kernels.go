@@ -9,6 +9,11 @@ import _ "embed" // for the PTX
 //go:embed frames.ptx
 var Frames string
 
+// Delta is the module that codes frames as differences from a base.
+//
+//go:embed delta.ptx
+var Delta string
+
 // Slides is the module that codes slide families.
 //
 //go:embed slides.ptx

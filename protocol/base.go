@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/warp/warp/protocol/internal/residual"
+	"github.com/warp/warp/internal/deltaplan"
 )
 
 // Limits on differences from a base.
@@ -27,10 +27,10 @@ type Extent struct {
 	DType string
 }
 
-var valueTypes = map[string]residual.Type{
-	"BF16": residual.BFloat16, "F16": residual.Float16, "F32": residual.Float32,
-	"F8_E4M3": residual.Float8E4M3, "F8_E5M2": residual.Float8E5M2,
-	"I8": residual.Int8, "U8": residual.Int8, "I16": residual.Int16, "U16": residual.Int16,
+var valueTypes = map[string]deltaplan.Type{
+	"BF16": deltaplan.BFloat16, "F16": deltaplan.Float16, "F32": deltaplan.Float32,
+	"F8_E4M3": deltaplan.Float8E4M3, "F8_E5M2": deltaplan.Float8E5M2,
+	"I8": deltaplan.Int8, "U8": deltaplan.Int8, "I16": deltaplan.Int16, "U16": deltaplan.Int16,
 }
 
 // joinExtents merges each extent into the one before, if it continues that one in the

@@ -4,18 +4,9 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/warp/warp/internal/deltaplan"
 	"github.com/warp/warp/protocol/internal/planes"
 	"github.com/warp/warp/protocol/internal/residual"
-)
-
-const (
-	// segmentValues is how many values are given one method together.
-	segmentValues = 4096
-	// Sparse coding spends nothing on tables, but its time grows with the changes. It takes
-	// all values of a type if few of them changed, and otherwise the segments that hardly did.
-	fewChanges, sparseTypeShare, sparseSegmentShare = 2048, 40, 64
-	// Bytes of no known type with more changes than one in this many have probably moved.
-	unrelatedShare = 4
 )
 
 // packSmaller writes the content as a difference or as f.Codec says, whichever is smaller.
@@ -56,58 +47,63 @@ func (c *Coder) clearlySmaller(size int, scratch []byte, f *Frame) bool {
 	return float64(size)/float64(len(f.Content)) < margin*float64(sampled)/float64(len(c.sample))
 }
 
-// A segment is the next bytes of the content, up to segmentValues of one type.
-type segment struct {
-	length    int
-	valueType residual.Type
-	changes   int
-	unrelated bool // the base does not help
+// PlanDifference is for engines that code a frame's difference themselves. It returns the
+// extents as they travel, or nil if there are too many, and the segments whose changes decide the rest.
+func PlanDifference(f *Frame) (extents []byte, segments []deltaplan.Segment) {
+	return packExtents(f), appendSegments(make([]deltaplan.Segment, 0, ChunkSize/deltaplan.SegmentValues), f)
 }
 
-// A deltaPlan divides a frame's content among sections. The decoder knows nothing of it.
-type deltaPlan struct {
-	segments        []segment
-	values, changes [residual.Types]int
-	layout          deltaLayout
+func packExtents(f *Frame) []byte {
+	var w wire
+	if extents := joinExtents(f.Extents, f.Pieces); len(extents) <= MaxExtents {
+		w.extents(&extents, len(f.Content))
+	}
+	return w.data
 }
 
-func (p *deltaPlan) make(f *Frame) *deltaLayout {
-	*p = deltaPlan{segments: p.segments[:0], layout: deltaLayout{p.layout.sections[:0], p.layout.runs[:0]}}
+func (c *deltaCoder) plan(f *Frame) *deltaLayout {
+	c.segments = appendSegments(c.segments[:0], f)
+	for i, s := range c.segments {
+		if !s.NoBase {
+			c.segments[i].Changes = residual.Changes(s.Type, f.Content[s.Start:][:s.Length], f.Base[s.Start:][:s.Length])
+		}
+	}
+	c.layout.Assign(c.segments)
+	return &c.layout
+}
+
+func appendSegments(segments []deltaplan.Segment, f *Frame) []deltaplan.Segment {
 	end := 0
 	for _, e := range f.Extents {
-		p.addGap(f, end, e.Start)
-		p.addExtent(f, e)
+		segments = appendExtent(appendGap(segments, end, e.Start), f.Content, e)
 		end = e.Start + e.Length
 	}
-	p.addGap(f, end, len(f.Content))
-	p.assign()
-	return &p.layout
+	return appendGap(segments, end, len(f.Content))
 }
 
-// addGap adds content that has no counterpart. The padding between pieces equals the base's zeros.
-func (p *deltaPlan) addGap(f *Frame, start, end int) {
+// appendGap adds content that has no counterpart. The padding between pieces equals the base's zeros.
+func appendGap(segments []deltaplan.Segment, start, end int) []deltaplan.Segment {
 	if end-start < 16 {
-		p.addValues(f, start, end, residual.Int8, false)
-	} else {
-		p.segments = append(p.segments, segment{length: end - start, unrelated: true})
+		return appendValues(segments, start, end, deltaplan.Int8, false)
 	}
+	return append(segments, deltaplan.Segment{Start: start, Length: end - start, NoBase: true})
 }
 
-func (p *deltaPlan) addExtent(f *Frame, e Extent) {
+func appendExtent(segments []deltaplan.Segment, content []byte, e Extent) []deltaplan.Segment {
 	start, end := e.Start, e.Start+e.Length
 	t, known := valueTypes[e.DType]
-	if !known && e.Length >= segmentValues*4 {
+	if !known && e.Length >= deltaplan.SegmentValues*4 {
 		// Arrays in files of other formats are mostly floats, aligned to their size.
-		t = map[int]residual.Type{2: residual.BFloat16, 4: residual.Float32}[planes.Choose(f.Content[start:end]).Count]
+		t = map[int]deltaplan.Type{2: deltaplan.BFloat16, 4: deltaplan.Float32}[planes.Choose(content[start:end]).Count]
 		start += int(-e.Offset) & (t.Size() - 1)
 	}
-	if t == residual.Float32 && isWidened(f.Content[start:end]) {
-		t = residual.BFloat16 // whose zero halves cost next to nothing
+	if t == deltaplan.Float32 && isWidened(content[start:end]) {
+		t = deltaplan.BFloat16 // whose zero halves cost next to nothing
 	}
 	whole := end - (end-start)%t.Size()
-	p.addValues(f, e.Start, start, residual.Int8, false)
-	p.addValues(f, start, whole, t, known || t != residual.Int8)
-	p.addValues(f, whole, end, residual.Int8, false)
+	segments = appendValues(segments, e.Start, start, deltaplan.Int8, false)
+	segments = appendValues(segments, start, whole, t, known || t != deltaplan.Int8)
+	return appendValues(segments, whole, end, deltaplan.Int8, false)
 }
 
 // isWidened reports whether some fp32 values, not all zero, look like bf16 ones that were converted.
@@ -120,48 +116,9 @@ func isWidened(values []byte) bool {
 	return bits != 0 && bits&0xffff == 0
 }
 
-func (p *deltaPlan) addValues(f *Frame, start, end int, t residual.Type, numbers bool) {
-	for start < end {
-		s := segment{length: min(end-start, segmentValues*t.Size()), valueType: t}
-		s.changes = residual.Changes(t, f.Content[start:][:s.length], f.Base[start:][:s.length])
-		// A few bytes are cheaper as changes than as a run of their own.
-		if s.unrelated = !numbers && s.changes > max(s.length/unrelatedShare, 16); !s.unrelated {
-			p.values[t] += s.length / t.Size()
-			p.changes[t] += s.changes
-		}
-		p.segments, start = append(p.segments, s), start+s.length
+func appendValues(segments []deltaplan.Segment, start, end int, t deltaplan.Type, numbers bool) []deltaplan.Segment {
+	for most := deltaplan.SegmentValues * t.Size(); start < end; start += most {
+		segments = append(segments, deltaplan.Segment{Start: start, Length: min(end-start, most), Type: t, Numbers: numbers})
 	}
-}
-
-func (p *deltaPlan) kind(s segment) section {
-	t := s.valueType
-	switch {
-	case s.unrelated:
-		return section{method: methodStored}
-	case p.changes[t] <= max(fewChanges, p.values[t]/sparseTypeShare), s.changes <= s.length/t.Size()/sparseSegmentShare:
-		return section{method: methodSparse, valueType: t}
-	}
-	return section{method: methodDense, valueType: t}
-}
-
-// assign gives each segment to the open section of its kind.
-func (p *deltaPlan) assign() {
-	type open struct{ index, changes int }
-	var table [methodStored + 1][residual.Types]*open
-	l := &p.layout
-	for _, s := range p.segments {
-		kind := p.kind(s)
-		to := table[kind.method][kind.valueType]
-		if to == nil || kind.method == methodSparse && to.changes+s.changes > residual.MaxChanges {
-			to = &open{index: len(l.sections)}
-			table[kind.method][kind.valueType], l.sections = to, append(l.sections, kind)
-		}
-		to.changes += s.changes
-		l.sections[to.index].length += s.length
-		if last := len(l.runs) - 1; last >= 0 && l.runs[last].section == to.index {
-			l.runs[last].length += s.length
-		} else {
-			l.runs = append(l.runs, run{to.index, s.length})
-		}
-	}
+	return segments
 }

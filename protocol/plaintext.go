@@ -20,6 +20,11 @@ type plaintextHeader struct {
 	packedSize    uint32 // before padding; 0 for blocks
 }
 
+// holds reports whether the packed content takes the given size with its padding.
+func (h plaintextHeader) holds(size int) bool {
+	return h.packedSize <= MaxFrameSize && paddedSize(int(h.packedSize)) == size
+}
+
 // writePlaintext lays f out in dst and returns the size.
 func (c *Coder) writePlaintext(dst []byte, f *Frame) int {
 	packed := dst[plaintextHeaderSize:]
@@ -68,7 +73,7 @@ func (c *Coder) readPlaintext(f *Frame, plaintext []byte) error {
 	switch packing := codecs[h.codec].packing; {
 	case packing == packingBlocks && h.packedSize == 0:
 		return c.blocks.unpack(f.Content, packed)
-	case packing != packingBlocks && h.packedSize <= MaxFrameSize && paddedSize(int(h.packedSize)) == len(packed):
+	case packing != packingBlocks && h.holds(len(packed)):
 		return c.packer(h.codec).unpack(f, packed[:h.packedSize])
 	default:
 		return fmt.Errorf("size %d does not suit packing %d of %d bytes", h.packedSize, packing, len(packed))

@@ -129,6 +129,9 @@ func (b *batch) seal(requests []*request) error {
 			continue
 		}
 		r.frame.Sealed = r.frame.Sealed[:j.sealedSize]
+		if j.packing == blocksPacking.number {
+			r.frame.Extents = nil
+		}
 		r.frame.Pieces = j.hashedPieces(r.frame.Pieces[:0])
 	}
 	b.stream.DownloadAll(b.sealed(requests))

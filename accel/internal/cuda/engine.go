@@ -43,7 +43,7 @@ type Engine struct {
 func Start(ordinals []int, buffers *pool.Pool) (*Engine, error) {
 	slabs, release := buffers.Hold()
 	e := &Engine{buffers: buffers, releaseSlabs: release, queues: map[*packing]func() (*queues, error){}, closing: make(chan struct{})}
-	for _, p := range append(slices.Collect(maps.Values(packings)), blocksPacking) {
+	for _, p := range append(slices.Collect(maps.Values(packings)), blocksPacking, deltaPacking) {
 		e.queues[p] = sync.OnceValues(func() (*queues, error) { return e.startPacking(p) })
 	}
 	if err := e.start(ordinals, slabs); err != nil {
@@ -108,14 +108,14 @@ func (e *Engine) Close() {
 
 // Seal seals a frame under its Number.
 func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
-	if f.Cipher != protocol.ChaCha || !f.Codec.OnGPU() || len(f.Extents) > 0 || cap(f.Sealed) < protocol.MaxFrameSize {
+	if f.Cipher != protocol.ChaCha || !f.Codec.OnGPU() && len(f.Extents) == 0 || cap(f.Sealed) < protocol.MaxFrameSize {
 		return errors.ErrUnsupported
 	}
 	if len(f.Pieces) > protocol.MaxPieces || len(f.Content) > protocol.ChunkSize {
 		return errPieces
 	}
-	p := packingOf(f.Codec)
-	return e.submit(p, &request{key: key, frame: f}, p.prepareSeal, func(q *queues) chan *request { return q.seals }, f.Content, f.Sealed)
+	p := packingFor(f)
+	return e.submit(p, &request{key: key, frame: f}, p.prepareSeal, func(q *queues) chan *request { return q.seals }, buffersOf(f)...)
 }
 
 // Open opens a frame. One that is plainly damaged is declined too, since the CPU's coder
@@ -123,12 +123,26 @@ func (e *Engine) Seal(key *protocol.Key, f *protocol.Frame) error {
 func (e *Engine) Open(key *protocol.Key, f *protocol.Frame) error {
 	// The preview only chooses the engine and sizes the download; the kernels check it all again.
 	preview, ok := protocol.Peek(key, f.Sealed)
-	if !ok || preview.Cipher != protocol.ChaCha || !preview.Codec.OnGPU() || preview.ContentLength > cap(f.Content) {
+	if !ok || preview.Cipher != protocol.ChaCha || !preview.Codec.OnGPU() && preview.Extents == nil || preview.ContentLength > cap(f.Content) {
 		return errors.ErrUnsupported
 	}
-	f.Number, f.Content = preview.Number, f.Content[:preview.ContentLength]
+	f.Number, f.Content, f.Extents = preview.Number, f.Content[:preview.ContentLength], preview.Extents
 	p := packingOf(preview.Codec)
-	return e.submit(p, &request{key: key, frame: f, preview: preview}, p.prepareOpen, func(q *queues) chan *request { return q.opens }, f.Content, f.Sealed)
+	if f.Extents != nil {
+		p = deltaPacking
+	}
+	err := e.submit(p, &request{key: key, frame: f, preview: preview}, p.prepareOpen, func(q *queues) chan *request { return q.opens }, buffersOf(f)...)
+	if err == nil && f.Extents != nil && !preview.Fits(f.Pieces) {
+		return errors.ErrUnsupported
+	}
+	return err
+}
+
+func buffersOf(f *protocol.Frame) [][]byte {
+	if len(f.Extents) > 0 {
+		return [][]byte{f.Content, f.Sealed, f.Base}
+	}
+	return [][]byte{f.Content, f.Sealed}
 }
 
 // Hash is protocol.HashPiece.

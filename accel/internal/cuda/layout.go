@@ -12,11 +12,11 @@ import (
 const (
 	contentOffset = 0
 	sealedOffset  = protocol.ChunkSize
+	stagingOffset = sealedOffset + (protocol.MaxFrameSize+frameAlignment-1)&^(frameAlignment-1)
 )
 
 // frameStride is the size of the device's Frame, member by member.
-const frameStride = (protocol.ChunkSize + // content
-	(protocol.MaxFrameSize+frameAlignment-1)&^(frameAlignment-1) + // sealed
+const frameStride = (stagingOffset + // content and sealed
 	protocol.ChunkSize + // staging
 	planes*256*(4+2) + // counts and codes
 	maxLeaves*32 + // nodes

@@ -83,7 +83,7 @@ func (m *Meter) loadFrames(fill func(i int, f *protocol.Frame)) (sealedShare flo
 		fill(i, f)
 		m.requests = append(m.requests, &request{key: new(protocol.Key), frame: f})
 	}
-	if p := packingOf(m.requests[0].frame.Codec); p != m.packing {
+	if p := packingFor(m.requests[0].frame); p != m.packing {
 		b, err := m.newBatch(p, len(m.jobs))
 		m.batch, m.err = cmp.Or(b, m.batch), cmp.Or(m.err, err)
 	}

@@ -40,9 +40,17 @@ func packingOf(codec protocol.Codec) *packing {
 	return blocksPacking
 }
 
+// packingFor returns the packing in which a frame is to be sealed.
+func packingFor(f *protocol.Frame) *packing {
+	if len(f.Extents) > 0 {
+		return deltaPacking
+	}
+	return packingOf(f.Codec)
+}
+
 // blockCodec returns the codec for a frame's blocks, also where its packing gives up.
 func blockCodec(codec protocol.Codec) protocol.Codec {
-	if packingOf(codec) != blocksPacking {
+	if !codec.OnGPU() || packingOf(codec) != blocksPacking {
 		return protocol.None
 	}
 	return codec

@@ -10,10 +10,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+
+	"github.com/warp/warp/internal/deltaplan"
 )
 
 // Multiple is what the number of values in an array must be a multiple of.
-const Multiple = 64
+const Multiple = deltaplan.Multiple
 
 const (
 	contexts = 16
@@ -24,21 +26,6 @@ const (
 // ErrWrongBase reports data that cannot have been coded against the given base.
 var ErrWrongBase = errors.New("the difference does not fit the base")
 
-// A Type is a format of little-endian numbers.
-type Type uint8
-
-// The types. Integers need no sign, since differences wrap around.
-const (
-	Int8 Type = iota
-	Float8E4M3
-	Float8E5M2
-	Int16
-	Float16
-	BFloat16
-	Float32
-	Types // how many there are
-)
-
 // A format gives the fields of a type. The assembly reads it.
 type format struct {
 	size         uint32 // in bytes
@@ -48,23 +35,16 @@ type format struct {
 	exponentMask uint32 // after the mantissa is shifted out
 }
 
-func float(exponentBits, mantissaBits uint32) format {
-	magnitudeBits := exponentBits + mantissaBits
-	return format{(magnitudeBits + 1) / 8, 1 << magnitudeBits, 32 - magnitudeBits, mantissaBits, 1<<exponentBits - 1}
-}
-
-var formats = [Types]format{
-	Int8:       {size: 1, spareBits: 24},
-	Float8E4M3: float(4, 3),
-	Float8E5M2: float(5, 2),
-	Int16:      {size: 2, spareBits: 16},
-	Float16:    float(5, 10),
-	BFloat16:   float(8, 7),
-	Float32:    float(8, 23),
-}
-
-// Size returns the bytes of one value.
-func (t Type) Size() int { return int(formats[t].size) }
+var formats = func() (all [deltaplan.Types]format) {
+	for t := range deltaplan.Types {
+		size, exponentBits := uint32(t.Size()), uint32(t.ExponentBits())
+		all[t] = format{size: size, spareBits: 32 - 8*size}
+		if magnitudeBits := 8*size - 1; exponentBits > 0 {
+			all[t] = format{size, 1 << magnitudeBits, 32 - magnitudeBits, magnitudeBits - exponentBits, 1<<exponentBits - 1}
+		}
+	}
+	return all
+}()
 
 func (f *format) count(values []byte) int { return len(values) / int(f.size) }
 
@@ -125,7 +105,7 @@ type Coder struct {
 }
 
 // Changes returns how many values differ. The arrays may have any number of them.
-func Changes(t Type, content, base []byte) (count int) {
+func Changes(t deltaplan.Type, content, base []byte) (count int) {
 	f := &formats[t]
 	var changed [64]uint64
 	for f.count(content) >= Multiple {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/warp/warp/internal/deltaplan"
 	"github.com/warp/warp/internal/sample"
 )
 
@@ -17,14 +18,14 @@ func random(size int, seed uint64) []byte {
 }
 
 // roundTrip codes content by each method that can take it, and returns the smaller size.
-func roundTrip(t *testing.T, c *Coder, typ Type, content, base []byte) int {
+func roundTrip(t *testing.T, c *Coder, typ deltaplan.Type, content, base []byte) int {
 	t.Helper()
 	got := random(len(content), 9)
 	dense := c.AppendDense(nil, typ, content, base)
 	if err := c.DecodeDense(typ, got, base, dense); err != nil || !bytes.Equal(got, content) {
 		t.Fatalf("type %d, dense: %d bytes do not come back: %v", typ, len(content), err)
 	}
-	if Changes(typ, content, base) > MaxChanges {
+	if Changes(typ, content, base) > deltaplan.MaxChanges {
 		return len(dense)
 	}
 	clear(got)
@@ -47,7 +48,7 @@ func edges(f *format) (values []uint32) {
 
 func TestEveryBitPatternComesBack(t *testing.T) {
 	var c Coder
-	for typ := range Types {
+	for typ := range deltaplan.Types {
 		f := &formats[typ]
 		bases, values := edges(f), edges(f)
 		if f.size < 4 {
@@ -65,7 +66,7 @@ func TestEveryBitPatternComesBack(t *testing.T) {
 			f.store(content, i, values[i%len(values)])
 			f.store(base, i, bases[i/len(values)])
 		}
-		for start, size := 0, MaxChanges*typ.Size(); start < len(base); start += size {
+		for start, size := 0, deltaplan.MaxChanges*typ.Size(); start < len(base); start += size {
 			end := min(start+size, len(base))
 			roundTrip(t, &c, typ, content[start:end], base[start:end])
 			roundTrip(t, &c, typ, base[start:end], content[start:end])
@@ -77,7 +78,7 @@ func TestAnyShareOfChangesComesBack(t *testing.T) {
 	var c Coder
 	r := rand.New(rand.NewPCG(1, 2))
 	for i := range uint64(200) {
-		typ := Type(i) % Types
+		typ := deltaplan.Type(i) % deltaplan.Types
 		base := random(Multiple*(1+r.IntN(1<<r.IntN(9)))*typ.Size(), i)
 		if i%3 == 0 {
 			sample.Weights(base, i)
@@ -88,7 +89,7 @@ func TestAnyShareOfChangesComesBack(t *testing.T) {
 		}
 		roundTrip(t, &c, typ, content, base)
 	}
-	for typ := range Types { // the extremes: one symbol throughout, and the most words
+	for typ := range deltaplan.Types { // the extremes: one symbol throughout, and the most words
 		roundTrip(t, &c, typ, make([]byte, 1<<20), make([]byte, 1<<20))
 		roundTrip(t, &c, typ, random(1<<20, 1), random(1<<20, 2))
 	}
@@ -117,15 +118,15 @@ func TestSizeIsNearTheEntropyAtAnyShareOfChanges(t *testing.T) {
 	var c Coder
 	for _, test := range []struct {
 		dtype      string
-		typ        Type
+		typ        deltaplan.Type
 		deviations []float64
 	}{
-		{"BF16", BFloat16, []float64{5e-7, 1e-5, 3e-4, 1e-2, 0.1}},
-		{"F16", Float16, []float64{1e-6, 1e-3}},
-		{"F32", Float32, []float64{1e-10, 1e-6}},
-		{"F8_E4M3", Float8E4M3, []float64{1e-4, 0.1}},
-		{"F8_E5M2", Float8E5M2, []float64{1e-4, 0.1}},
-		{"I8", Int8, []float64{1e-4, 0.1}},
+		{"BF16", deltaplan.BFloat16, []float64{5e-7, 1e-5, 3e-4, 1e-2, 0.1}},
+		{"F16", deltaplan.Float16, []float64{1e-6, 1e-3}},
+		{"F32", deltaplan.Float32, []float64{1e-10, 1e-6}},
+		{"F8_E4M3", deltaplan.Float8E4M3, []float64{1e-4, 0.1}},
+		{"F8_E5M2", deltaplan.Float8E5M2, []float64{1e-4, 0.1}},
+		{"I8", deltaplan.Int8, []float64{1e-4, 0.1}},
 	} {
 		for _, deviation := range test.deviations {
 			base, content := sample.Step(test.dtype, 1<<18, deviation, 1)
@@ -140,7 +141,7 @@ func TestSizeIsNearTheEntropyAtAnyShareOfChanges(t *testing.T) {
 
 func TestAssemblyEqualsItsTwin(t *testing.T) {
 	const count = groupSize - Multiple
-	for typ := range Types {
+	for typ := range deltaplan.Types {
 		f := &formats[typ]
 		content, base := random(count*typ.Size(), 1), random(count*typ.Size(), 2)
 		for i := range count / 2 {
@@ -204,8 +205,8 @@ func TestAssemblyEqualsItsTwin(t *testing.T) {
 
 func TestSparseDataWithTooManyChangesIsRefused(t *testing.T) {
 	var c Coder
-	content, base := bytes.Repeat([]byte{1}, MaxChanges+Multiple), make([]byte, MaxChanges+Multiple)
-	if err := c.DecodeSparse(Int8, content, base, c.AppendSparse(nil, Int8, content, base)); err == nil {
+	content, base := bytes.Repeat([]byte{1}, deltaplan.MaxChanges+Multiple), make([]byte, deltaplan.MaxChanges+Multiple)
+	if err := c.DecodeSparse(deltaplan.Int8, content, base, c.AppendSparse(nil, deltaplan.Int8, content, base)); err == nil {
 		t.Error("it is accepted")
 	}
 }
@@ -213,14 +214,14 @@ func TestSparseDataWithTooManyChangesIsRefused(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	var c Coder
 	base, content := sample.Step("BF16", 2*groupSize+2*Multiple, 0.01, 1)
-	for typ := range Types {
+	for typ := range deltaplan.Types {
 		f.Add(uint8(typ), c.AppendSparse(nil, typ, content, base))
 		f.Add(uint8(typ), c.AppendDense(nil, typ, content, base))
 	}
 	f.Fuzz(func(t *testing.T, typ uint8, src []byte) {
-		for _, decode := range []func(Type, []byte, []byte, []byte) error{c.DecodeSparse, c.DecodeDense} {
+		for _, decode := range []func(deltaplan.Type, []byte, []byte, []byte) error{c.DecodeSparse, c.DecodeDense} {
 			a, b := random(len(base)+64, 1), random(len(base)+64, 2)
-			errA, errB := decode(Type(typ)%Types, a[:len(base)], base, src), decode(Type(typ)%Types, b[:len(base)], base, src)
+			errA, errB := decode(deltaplan.Type(typ)%deltaplan.Types, a[:len(base)], base, src), decode(deltaplan.Type(typ)%deltaplan.Types, b[:len(base)], base, src)
 			if (errA == nil) != (errB == nil) || errA == nil && !bytes.Equal(a[:len(base)], b[:len(base)]) {
 				t.Fatal("the content depends on what its buffer held")
 			}

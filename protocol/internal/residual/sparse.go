@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-)
 
-// MaxChanges is the most values that may differ in a sparse array. It bounds the serial
-// work for one stream.
-const MaxChanges = 8192
+	"github.com/warp/warp/internal/deltaplan"
+)
 
 // contextBits holds the contexts of 64 values, one word for each bit of a context.
 type contextBits [4]uint64
@@ -71,8 +69,8 @@ func gapShift(changes []change) uint32 {
 	return uint32(max(sum/len(changes)-1, 0))
 }
 
-// AppendSparse appends the values that differ, at most MaxChanges, to dst.
-func (c *Coder) AppendSparse(dst []byte, t Type, content, base []byte) []byte {
+// AppendSparse appends the values that differ, at most deltaplan.MaxChanges, to dst.
+func (c *Coder) AppendSparse(dst []byte, t deltaplan.Type, content, base []byte) []byte {
 	f, x, s := &formats[t], &c.sparse, &c.stream
 	x.changed = resize(x.changed, f.count(base)/Multiple)
 	markChangesFast(f, x.changed, content, base)
@@ -143,7 +141,7 @@ func (x *sparseScratch) collect(f *format, context int, content, base []byte) []
 }
 
 // DecodeSparse fills content from base and all of src.
-func (c *Coder) DecodeSparse(t Type, content, base, src []byte) error {
+func (c *Coder) DecodeSparse(t deltaplan.Type, content, base, src []byte) error {
 	f, x, s := &formats[t], &c.sparse, &c.stream
 	if err := s.beginDecoding(src); err != nil {
 		return err
@@ -156,11 +154,11 @@ func (c *Coder) DecodeSparse(t Type, content, base, src []byte) error {
 	copy(content, base)
 
 	var m sparseModel
-	fits, allowed := true, uint32(MaxChanges)
+	fits, allowed := true, uint32(deltaplan.MaxChanges)
 	for context := contexts - 1; context >= 0; context-- {
 		count := s.number(&m.count, 0)
 		if count > allowed {
-			return fmt.Errorf("more than %d changes", MaxChanges)
+			return fmt.Errorf("more than %d changes", deltaplan.MaxChanges)
 		}
 		if allowed -= count; count > 0 {
 			x.changes = resize(x.changes, int(count))
