@@ -67,7 +67,7 @@ func syncPlaces(source, destination string, options *SyncOptions) ([]string, err
 }
 
 // sendToFleet mirrors source at each place.
-func (s *syncing) sendToFleet(ctx context.Context, source string, places []string) (Summary, error) {
+func (s *syncEnd) sendToFleet(ctx context.Context, source string, places []string) (Summary, error) {
 	return fleet.BySSH(ctx, &s.SendOptions, places, s.forFarEnd(), func(options *SendOptions, place string) (*send.Job, error) {
 		own := *s
 		own.SendOptions = *options

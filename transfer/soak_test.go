@@ -224,8 +224,8 @@ func (s *soak) transfer() error {
 	send := func(ctx context.Context) (Summary, error) { return s.Send(ctx, s.source) }
 	receive := func(ctx context.Context) (Summary, error) { return s.Receive(ctx, s.out) }
 	if s.syncs {
-		end := func(options Options, base string) *syncing {
-			end := &syncing{SyncOptions: SyncOptions{SendOptions: s.send, Delete: true, Verify: s.disk.verifies}}
+		end := func(options Options, base string) *syncEnd {
+			end := &syncEnd{SyncOptions: SyncOptions{SendOptions: s.send, Delete: true, Verify: s.disk.verifies}}
 			end.Options, end.Base = options, base
 			return end
 		}

@@ -16,7 +16,7 @@ import (
 )
 
 // copy runs both ends here. The receiver reports, and the CPU hashes: there is nothing to pack or encrypt.
-func (s *syncing) copy(ctx context.Context, source, destination string) (Summary, error) {
+func (s *syncEnd) copy(ctx context.Context, source, destination string) (Summary, error) {
 	s.Engine, s.Codec = "cpu", "none"
 	sendJob, err := s.sendJob(source, topName(destination))
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *syncing) copy(ctx context.Context, source, destination string) (Summary
 		return Summary{}, err
 	}
 	if s.Limit == 0 { // only lanes have a rate
-		receiveJob.Local = &receive.Inlet{}
+		receiveJob.Local = &receive.LocalInput{}
 		sendJob.Local = receiveJob.Local.Write
 	}
 	toReceiver, toSender := meet.InProcess()

@@ -22,11 +22,11 @@ type identity struct {
 	host   netip.Addr
 }
 
-// A door lets in the receivers that come with the code.
-type door struct {
+// An acceptor admits the receivers that come with the code.
+type acceptor struct {
 	*fleet
 	tasks  sync.WaitGroup
-	news   chan struct{} // holds a token after a seat has been taken or has ended
+	news   chan struct{} // holds a token after a slot has been taken or has ended
 	closed bool          // guarded by the fleet
 }
 
@@ -42,107 +42,107 @@ func ByCode(ctx context.Context, options *session.SendOptions, newJob NewJob) (s
 		return meet.ManyByCode(e, options.Receivers)
 	}
 	return run(ctx, options, options.Receivers, 0, listen, newJob, func(f *fleet) error {
-		return (&door{fleet: f, news: make(chan struct{}, 1)}).serve()
+		return (&acceptor{fleet: f, news: make(chan struct{}, 1)}).serve()
 	})
 }
 
-// serve returns once no seat is running and no more receivers are expected, with the reason if some never came.
-func (d *door) serve() (absence error) {
-	ctx, cancel := context.WithCancel(d.ctx)
-	defer d.tasks.Wait()
+// serve returns once no slot is running and no more receivers are expected, with the reason if some never came.
+func (ac *acceptor) serve() (absence error) {
+	ctx, cancel := context.WithCancel(ac.ctx)
+	defer ac.tasks.Wait()
 	defer cancel()
 	failed := make(chan error, 1)
-	d.tasks.Go(func() { failed <- d.accept(ctx) })
-	timeout := time.NewTimer(d.end.Timeout())
+	ac.tasks.Go(func() { failed <- ac.accept(ctx) })
+	timeout := time.NewTimer(ac.end.Timeout())
 	defer timeout.Stop()
 	for taken := 0; ; {
 		select {
-		case <-d.news:
+		case <-ac.news:
 		case absence = <-failed:
 			if ctx.Err() == nil && taken > 0 {
-				d.end.Report.Notice(fmt.Sprintf("no more receivers can join or come back: %v", absence))
+				ac.end.Report.Notice(fmt.Sprintf("no more receivers can join or come back: %v", absence))
 			}
 		case <-timeout.C:
-			absence = fmt.Errorf("%w after %v: nobody connected with the code", failure.ErrTimeout, d.end.Timeout())
+			absence = fmt.Errorf("%w after %v: nobody connected with the code", failure.ErrTimeout, ac.end.Timeout())
 		}
-		d.mu.Lock()
-		if len(d.seats) > taken {
-			taken = len(d.seats)
-			timeout.Reset(d.end.Timeout())
+		ac.mu.Lock()
+		if len(ac.slots) > taken {
+			taken = len(ac.slots)
+			timeout.Reset(ac.end.Timeout())
 		}
-		d.closed = (taken == d.size || absence != nil) && !slices.ContainsFunc(d.seats, func(s *seat) bool { return s.running })
-		closed := d.closed
-		d.mu.Unlock()
+		ac.closed = (taken == ac.size || absence != nil) && !slices.ContainsFunc(ac.slots, func(s *slot) bool { return s.running })
+		closed := ac.closed
+		ac.mu.Unlock()
 		if closed {
 			return absence
 		}
 	}
 }
 
-func (d *door) accept(ctx context.Context) error {
+func (ac *acceptor) accept(ctx context.Context) error {
 	for {
-		l, err := d.end.Accept(ctx)
+		l, err := ac.end.Accept(ctx)
 		if err != nil {
 			return err
 		}
-		d.tasks.Go(func() {
-			if join, err := invite(ctx, l); err == nil && !d.admit(ctx, &arrival{l, join}) {
+		ac.tasks.Go(func() {
+			if join, err := invite(ctx, l); err == nil && !ac.admit(ctx, &arrival{l, join}) {
 				l.Refuse()
 			}
 		})
 	}
 }
 
-// admit gives a receiver the seat that it had, or else a new one, or else that of one that has gone.
-func (d *door) admit(ctx context.Context, a *arrival) bool {
+// admit gives a receiver the slot that it had, or else a new one, or else that of one that has gone.
+func (ac *acceptor) admit(ctx context.Context, a *arrival) bool {
 	id, now := identity{host: a.link.PeerHost()}, time.Now()
 	if a.join != nil {
 		id = identity{stated: a.join.Identity}
 	}
 	// Several old receivers may share an address, so one that has finished is not taken to be back.
-	own := func(s *seat) bool { return s.identity == id && (a.join != nil || !s.finished()) }
-	unfinished := func(s *seat) bool { return !s.finished() }
-	return d.takeOver(ctx, a, id, now, own) || d.takeNew(a, id) || d.takeOver(ctx, a, id, now, unfinished)
+	own := func(s *slot) bool { return s.identity == id && (a.join != nil || !s.finished()) }
+	unfinished := func(s *slot) bool { return !s.finished() }
+	return ac.takeOver(ctx, a, id, now, own) || ac.takeNew(a, id) || ac.takeOver(ctx, a, id, now, unfinished)
 }
 
-func (d *door) takeNew(a *arrival, id identity) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.closed || len(d.seats) == d.size {
+func (ac *acceptor) takeNew(a *arrival, id identity) bool {
+	ac.mu.Lock()
+	defer ac.mu.Unlock()
+	if ac.closed || len(ac.slots) == ac.size {
 		return false
 	}
-	s := &seat{arrivals: make(chan *arrival, 1)}
-	d.seats = append(d.seats, s)
-	d.group.Arrived()
-	d.seat(s, a, id)
+	s := &slot{arrivals: make(chan *arrival, 1)}
+	ac.slots = append(ac.slots, s)
+	ac.group.Arrived()
+	ac.assign(s, a, id)
 	return true
 }
 
-// takeOver seats a receiver in the first eligible seat whose link proves to be dead.
-func (d *door) takeOver(ctx context.Context, a *arrival, id identity, since time.Time, eligible func(*seat) bool) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, s := range d.seats {
+// takeOver puts a receiver in the first eligible slot whose link proves to be dead.
+func (ac *acceptor) takeOver(ctx context.Context, a *arrival, id identity, since time.Time, eligible func(*slot) bool) bool {
+	ac.mu.Lock()
+	defer ac.mu.Unlock()
+	for _, s := range ac.slots {
 		if !eligible(s) {
 			continue
 		}
 		old := s.link
-		d.mu.Unlock()
+		ac.mu.Unlock()
 		dead := old.Dead(ctx, since)
-		d.mu.Lock()
+		ac.mu.Lock()
 		// A session that has just succeeded has closed its link, and is still running.
-		if dead && s.link == old && eligible(s) && !d.closed && (!s.stored() || a.join != nil && s.identity == id) {
-			d.seat(s, a, id)
+		if dead && s.link == old && eligible(s) && !ac.closed && (!s.stored() || a.join != nil && s.identity == id) {
+			ac.assign(s, a, id)
 			return true
 		}
 	}
 	return false
 }
 
-// seat is called with the lock held.
-func (d *door) seat(s *seat, a *arrival, id identity) {
+// assign gives a slot to a receiver. It is called with the lock held.
+func (ac *acceptor) assign(s *slot, a *arrival, id identity) {
 	if s.name == "" || s.identity != id {
-		s.name = d.name(a)
+		s.name = ac.name(a)
 	}
 	select {
 	case <-s.arrivals: // its link is the dead one
@@ -151,40 +151,40 @@ func (d *door) seat(s *seat, a *arrival, id identity) {
 	s.identity, s.link, s.session = id, a.link, nil
 	if s.arrivals <- a; !s.running {
 		s.running = true
-		d.tasks.Go(func() { d.occupy(s) })
+		ac.tasks.Go(func() { ac.runSlot(s) })
 	}
-	d.announce()
+	ac.announce()
 }
 
-// occupy serves a seat, and again for a receiver that has come just as that ended.
-func (d *door) occupy(s *seat) {
-	defer d.announce()
+// runSlot serves a slot, and again for a receiver that has come just as that ended.
+func (ac *acceptor) runSlot(s *slot) {
+	defer ac.announce()
 	for again := true; again; {
-		summary, err := d.fleet.serve(s, "", func(*session.Endpoint) (link.Meeting, session.Ready, error) {
-			return seatMeeting{s.arrivals}, session.Ready{}, nil
+		summary, err := ac.fleet.serve(s, "", func(*session.Endpoint) (link.Meeting, session.Ready, error) {
+			return slotMeeting{s.arrivals}, session.Ready{}, nil
 		})
-		d.mu.Lock()
+		ac.mu.Lock()
 		result := s.end(summary, err)
-		if again = len(s.arrivals) > 0; again && err != nil && (d.ctx.Err() != nil || summary.Path == "") { // it cannot even begin
+		if again = len(s.arrivals) > 0; again && err != nil && (ac.ctx.Err() != nil || summary.Path == "") { // it cannot even begin
 			l := (<-s.arrivals).link
-			d.tasks.Go(func() { l.CloseWith(&protocol.Fail{Reason: err.Error()}) })
+			ac.tasks.Go(func() { l.CloseWith(&protocol.Fail{Reason: err.Error()}) })
 			again = false
 		}
 		s.running = again
-		d.mu.Unlock()
-		d.reportResult(result)
+		ac.mu.Unlock()
+		ac.reportResult(result)
 	}
 }
 
-func (d *door) announce() {
+func (ac *acceptor) announce() {
 	select {
-	case d.news <- struct{}{}:
+	case ac.news <- struct{}{}:
 	default:
 	}
 }
 
 // name is the receiver's host name and address, and a number if another has the same.
-func (d *door) name(a *arrival) string {
+func (ac *acceptor) name(a *arrival) string {
 	base := "receiver"
 	if host := a.link.PeerHost(); host.IsValid() && a.join != nil {
 		base = fmt.Sprintf("%s (%v)", a.join.Name, host)
@@ -194,16 +194,16 @@ func (d *door) name(a *arrival) string {
 		base = a.join.Name
 	}
 	name := base
-	for n := 2; slices.ContainsFunc(d.seats, func(s *seat) bool { return s.name == name }); n++ {
+	for n := 2; slices.ContainsFunc(ac.slots, func(s *slot) bool { return s.name == name }); n++ {
 		name = fmt.Sprintf("%s #%d", base, n)
 	}
 	return name
 }
 
-// A seatMeeting yields the links that the door has given to one seat.
-type seatMeeting struct{ arrivals chan *arrival }
+// A slotMeeting yields the links that the acceptor has given to one slot.
+type slotMeeting struct{ arrivals chan *arrival }
 
-func (m seatMeeting) next(ctx context.Context) (arrival, error) {
+func (m slotMeeting) next(ctx context.Context) (arrival, error) {
 	select {
 	case a := <-m.arrivals:
 		return *a, nil
@@ -212,9 +212,9 @@ func (m seatMeeting) next(ctx context.Context) (arrival, error) {
 	}
 }
 
-func (m seatMeeting) Next(ctx context.Context) (*link.Link, error) {
+func (m slotMeeting) Next(ctx context.Context) (*link.Link, error) {
 	a, err := m.next(ctx)
 	return a.link, err
 }
 
-func (seatMeeting) Close() error { return nil }
+func (slotMeeting) Close() error { return nil }

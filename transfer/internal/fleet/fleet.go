@@ -1,4 +1,4 @@
-// Package fleet sends one job to several receivers. Each has a seat, which runs ordinary
+// Package fleet sends one job to several receivers. Each has a slot, which runs ordinary
 // sessions with it until it has finished or failed. The package forward shares the frames.
 package fleet
 
@@ -31,12 +31,12 @@ type fleet struct {
 	size    int
 
 	mu    sync.Mutex
-	seats []*seat // that have been taken
+	slots []*slot // that have been taken
 	began time.Time
 }
 
-// A seat is the place of one receiver. Its fields are guarded by the fleet.
-type seat struct {
+// A slot is the place of one receiver. Its fields are guarded by the fleet.
+type slot struct {
 	name     string
 	running  bool
 	progress session.Progress
@@ -56,7 +56,7 @@ type arrival struct {
 	join *protocol.Join // nil for a receiver that is too old
 }
 
-// run opens the endpoint that all seats share, and has serve fill them and wait for them.
+// run opens the endpoint that all slots share, and has serve fill them and wait for them.
 func run(ctx context.Context, options *session.SendOptions, size int, memberLimit int64, meet session.Meet, newJob NewJob, serve func(*fleet) error) (session.Summary, error) {
 	if size > protocol.MaxReceivers {
 		return session.Summary{}, failure.Usagef("%d receivers are more than the limit of %d", size, protocol.MaxReceivers)
@@ -80,16 +80,16 @@ func run(ctx context.Context, options *session.SendOptions, size int, memberLimi
 }
 
 // serve runs sessions with one receiver until it has finished or failed.
-func (f *fleet) serve(s *seat, place string, meet session.Meet) (session.Summary, error) {
+func (f *fleet) serve(s *slot, place string, meet session.Meet) (session.Summary, error) {
 	options := f.optionsFor(s)
 	job, err := f.newJob(options, place)
 	if err != nil {
 		return session.Summary{}, err
 	}
-	var meeting *inviting
+	var meeting *invitingMeeting
 	end, err := f.end.ForPeer(&options.Options, func(e *session.Endpoint) (link.Meeting, session.Ready, error) {
 		inner, ready, err := meet(e)
-		meeting = &inviting{Meeting: inner}
+		meeting = &invitingMeeting{Meeting: inner}
 		return meeting, ready, err
 	})
 	if err != nil {
@@ -105,15 +105,15 @@ func (f *fleet) serve(s *seat, place string, meet session.Meet) (session.Summary
 	})
 }
 
-// inviting is a Meeting whose receiver has answered the invitation.
-type inviting struct {
+// An invitingMeeting yields links whose receiver has answered the invitation.
+type invitingMeeting struct {
 	link.Meeting
 	join *protocol.Join // of the last link
 }
 
-func (m *inviting) Next(ctx context.Context) (l *link.Link, err error) {
-	if seated, ok := m.Meeting.(seatMeeting); ok {
-		a, err := seated.next(ctx)
+func (m *invitingMeeting) Next(ctx context.Context) (l *link.Link, err error) {
+	if bySlot, ok := m.Meeting.(slotMeeting); ok {
+		a, err := bySlot.next(ctx)
 		m.join = a.join
 		return a.link, err
 	}

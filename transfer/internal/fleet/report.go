@@ -19,8 +19,8 @@ const (
 	peerProgressPeriods = 10
 )
 
-// optionsFor returns options whose callbacks name the seat's receiver, and pass the events on to the user's.
-func (f *fleet) optionsFor(s *seat) *session.SendOptions {
+// optionsFor returns options whose callbacks name the slot's receiver, and pass the events on to the user's.
+func (f *fleet) optionsFor(s *slot) *session.SendOptions {
 	user, report, options := f.options, f.end.Report, *f.options
 	name := func() string {
 		f.mu.Lock()
@@ -50,8 +50,8 @@ func (f *fleet) optionsFor(s *seat) *session.SendOptions {
 	return &options
 }
 
-// begin starts the clock, and notes the session that a seat is running.
-func (f *fleet) begin(s *seat, current *session.Session) {
+// begin starts the clock, and notes the session that a slot is running.
+func (f *fleet) begin(s *slot, current *session.Session) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if s.link == nil || s.link == current.Link {
@@ -63,17 +63,17 @@ func (f *fleet) begin(s *seat, current *session.Session) {
 }
 
 // end is called with the fleet's lock held.
-func (s *seat) end(summary session.Summary, err error) session.PeerResult {
+func (s *slot) end(summary session.Summary, err error) session.PeerResult {
 	s.uploaded += s.result.Summary.WireBytes
 	s.running, s.result = false, session.PeerResult{Peer: s.name, Summary: summary, Err: err}
 	return s.result
 }
 
 // finished reports whether the receiver has all that it could be given.
-func (s *seat) finished() bool { return !s.running && s.result.Finished() }
+func (s *slot) finished() bool { return !s.running && s.result.Finished() }
 
 // stored is also true while the session that has stored everything is ending.
-func (s *seat) stored() bool { return s.session != nil && s.session.Stored.Load() }
+func (s *slot) stored() bool { return s.session != nil && s.session.Stored.Load() }
 
 func (f *fleet) reportResult(result session.PeerResult) {
 	if f.ctx.Err() == nil {
@@ -106,7 +106,7 @@ func (f *fleet) progress() (whole session.Progress, peers []session.Progress) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	whole = session.Progress{Phase: "waiting", Receivers: f.size}
-	for _, s := range f.seats {
+	for _, s := range f.slots {
 		p := s.progress
 		switch p.Peer, p.Phase = s.name, cmp.Or(p.Phase, "waiting"); {
 		case s.running:
@@ -129,7 +129,7 @@ func (f *fleet) progress() (whole session.Progress, peers []session.Progress) {
 	return whole, peers
 }
 
-// summarize adds the seats up. absence is why some were never taken.
+// summarize adds the slots up. absence is why some were never taken.
 func (f *fleet) summarize(absence error) (session.Summary, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -137,7 +137,7 @@ func (f *fleet) summarize(absence error) (session.Summary, error) {
 	var failed []string
 	var cause error
 	var longest time.Duration
-	for _, s := range f.seats {
+	for _, s := range f.slots {
 		r := s.result
 		if r.Summary.DryRun == total.DryRun { // a receiver may ask for a dry run of its own
 			add(&total, r.Summary)
@@ -154,13 +154,13 @@ func (f *fleet) summarize(absence error) (session.Summary, error) {
 	if !f.began.IsZero() {
 		total.Elapsed = time.Since(f.began)
 	}
-	if absent := f.size - len(f.seats); absent > 0 {
+	if absent := f.size - len(f.slots); absent > 0 {
 		failed, cause = append(failed, fmt.Sprintf("%d that never came", absent)), cmp.Or(cause, absence)
 	}
 	switch {
 	case f.ctx.Err() != nil && total.Unfinished > 0:
 		return total, f.ctx.Err()
-	case len(f.seats) == 0:
+	case len(f.slots) == 0:
 		return total, absence
 	case total.Unfinished == f.size:
 		return total, fmt.Errorf("no receiver finished; %w", cause)

@@ -36,9 +36,9 @@ func BySSH(ctx context.Context, options *session.SendOptions, places []string, f
 		logins := make(chan struct{}, maxLogins)
 		var serving sync.WaitGroup
 		for i, place := range places {
-			s := &seat{name: names[i], running: true}
+			s := &slot{name: names[i], running: true}
 			f.mu.Lock()
-			f.seats = append(f.seats, s)
+			f.slots = append(f.slots, s)
 			f.mu.Unlock()
 			serving.Go(func() {
 				summary, err := f.serve(s, place, func(e *session.Endpoint) (link.Meeting, session.Ready, error) {

@@ -3,7 +3,7 @@
 // A sync first compares the sender's listing with the destination (mirror.go), and accepts only if they differ.
 // All steps run at once, each on different entries:
 //
-//  1. receiver.consider accepts the top-level names.
+//  1. receiver.takeManifest accepts the top-level names.
 //  2. offers.take makes each directory and link, and answers each file with the
 //     chunks that may be here already. In a sync, locator.identify first looks for it under other names.
 //  3. checker.check compares those with the sender's fresh hashes. Of an outdated file, signer.sign
@@ -37,8 +37,8 @@ type Job struct {
 	Slides  SlideSink // nil refuses slides
 	// CheckNames, if set, may refuse the top-level names before the user is asked.
 	CheckNames func(names []string) error
-	Sync       *Sync  // nil unless this is a sync
-	Local      *Inlet // nil unless the sender is in this process
+	Sync       *Sync       // nil unless this is a sync
+	Local      *LocalInput // nil unless the sender is in this process
 
 	confirmed []string // the names that the user has accepted in an earlier session
 }
@@ -78,7 +78,7 @@ func (r *receiver) handle(m protocol.Message) error {
 	}
 	if manifest, ok := m.(*protocol.Manifest); ok && !r.hasManifest {
 		r.hasManifest = true
-		return r.consider(manifest)
+		return r.takeManifest(manifest)
 	}
 	if estimate, ok := m.(*protocol.Estimate); ok {
 		r.estimated(estimate)
@@ -130,9 +130,9 @@ func (r *receiver) handle(m protocol.Message) error {
 	return failure.Violation("%T out of turn", m)
 }
 
-// consider asks the user on another goroutine, so that the link stays watched.
+// takeManifest asks the user on another goroutine, so that the link stays watched.
 // Nothing waits for that one: a prompt cannot be interrupted.
-func (r *receiver) consider(manifest *protocol.Manifest) (err error) {
+func (r *receiver) takeManifest(manifest *protocol.Manifest) (err error) {
 	names := manifest.Names
 	if r.job.Options.DryRun && !r.session.Link.Has(protocol.DryRuns) {
 		return errNoDryRuns

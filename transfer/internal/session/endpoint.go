@@ -59,7 +59,7 @@ func Open(options *Options, role protocol.Role, meet Meet) (*Endpoint, error) {
 		meeting.Close()
 		return nil, err
 	}
-	emit(report, options.Ready, ready)
+	Emit(report, options.Ready, ready)
 	return e, nil
 }
 

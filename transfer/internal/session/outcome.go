@@ -41,7 +41,7 @@ func (s *Session) Record(o Outcome) {
 	case o.Kind == protocol.Directory:
 		return
 	case o.Kind == protocol.Symlink:
-		emit(s.Report, s.Report.options.Link, Link{Path: file.Path, Target: o.Target, Status: file.Status, Change: file.Change, DryRun: s.Counts.DryRun.Load()})
+		Emit(s.Report, s.Report.options.Link, Link{Path: file.Path, Target: o.Target, Status: file.Status, Change: file.Change, DryRun: s.Counts.DryRun.Load()})
 		return
 	default:
 		file.BLAKE3 = o.Hash
@@ -79,5 +79,5 @@ func (s *Session) RecordDeletion(d protocol.Deletion) {
 
 func (s *Session) reportFile(file File) {
 	file.DryRun = s.Counts.DryRun.Load()
-	emit(s.Report, s.Report.options.File, file)
+	Emit(s.Report, s.Report.options.File, file)
 }

@@ -23,13 +23,3 @@ func (e *Endpoint) Leave() { e.meeting.Close() }
 
 // Accept waits for the next link, without starting a session.
 func (e *Endpoint) Accept(ctx context.Context) (*link.Link, error) { return e.meeting.Next(ctx) }
-
-// Emit calls one of the user's callbacks, unless it is nil, in turn with all others.
-func Emit[T any](r *Reporter, callback func(T), event T) { emit(r, callback, event) }
-
-// Mute keeps any further event from the user.
-func (r *Reporter) Mute() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.closed = true
-}

@@ -45,8 +45,8 @@ type Counts struct {
 	link *link.Link // nil before the first session
 }
 
-// emit calls an event's callback, if it has one.
-func emit[T any](r *Reporter, callback func(T), event T) {
+// Emit calls one of the user's callbacks, unless it is nil, in turn with all others.
+func Emit[T any](r *Reporter, callback func(T), event T) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if callback != nil && !r.closed {
@@ -55,20 +55,20 @@ func emit[T any](r *Reporter, callback func(T), event T) {
 }
 
 // Notice tells the user something that is no error.
-func (r *Reporter) Notice(message string) { emit(r, r.options.Notice, message) }
+func (r *Reporter) Notice(message string) { Emit(r, r.options.Notice, message) }
 
 // Slide reports a slide that has arrived.
-func (r *Reporter) Slide(slide Slide) { emit(r, r.options.SlideArrived, slide) }
+func (r *Reporter) Slide(slide Slide) { Emit(r, r.options.SlideArrived, slide) }
 
 // Uncoded reports an image that travels without slide coding.
 func (r *Reporter) Uncoded(path string, size int64, reason string) {
 	if callback := r.options.SlideUncoded; callback != nil {
-		emit(r, func(path string) { callback(path, size, reason) }, path)
+		Emit(r, func(path string) { callback(path, size, reason) }, path)
 	}
 }
 
 // Phase reports progress that has no counts.
-func (r *Reporter) Phase(phase string) { emit(r, r.options.Progress, Progress{Phase: phase}) }
+func (r *Reporter) Phase(phase string) { Emit(r, r.options.Progress, Progress{Phase: phase}) }
 
 func (r *Reporter) waiting() {
 	r.mu.Lock()
@@ -111,15 +111,20 @@ func (r *Reporter) start() (stop func()) {
 			if now := r.Moved.Load(); now != moved {
 				moved, quiet = now, 0
 			}
-			emit(r, r.options.Progress, r.progress(moved > 0 && quiet < int(time.Second/progressPeriod)))
+			Emit(r, r.options.Progress, r.progress(moved > 0 && quiet < int(time.Second/progressPeriod)))
 		}
 	}()
 	return func() {
 		cancel()
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.closed = true
+		r.Mute()
 	}
+}
+
+// Mute keeps any further event from the user.
+func (r *Reporter) Mute() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed = true
 }
 
 func (r *Reporter) progress(moving bool) Progress {
