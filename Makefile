@@ -60,6 +60,8 @@ gpu-bundle:
 	done
 	go build -ldflags='-s -w' -o gpu-bundle/ ./internal/sample/generate
 	go test -c -ldflags='-s -w' -o gpu-bundle/link.bench ./transfer/internal/link
+	mkdir -p gpu-bundle/goroot/src # as real source text
+	cp -R --no-preserve=mode $(addprefix "$$(go env GOROOT)"/src/,go net os) gpu-bundle/goroot/src/
 	cp kernels/gpu-check.sh scripts/gpu-transfers.sh gpu-bundle/
 ifdef CUDA # adds the conformance suite through gorgonia, which needs this host's glibc or a later one
 	$(with-cuda) go test -c -tags gorgonia -ldflags='-s -w' -o gpu-bundle/accel/gorgonia.suite ./accel

@@ -106,7 +106,7 @@ func (e engine) open(sealed []byte) (protocol.Frame, error) {
 	return e.inBuffers(protocol.Frame{Sealed: sealed}, func(f *protocol.Frame) error {
 		onGPU, err := e.Open(&testKey, f)
 		if err == nil {
-			e.checkPlace(onGPU, decipher(sealed)[8] != 0)
+			e.checkPlace(onGPU, decipher(sealed)[8] > 1)
 		}
 		return err
 	})

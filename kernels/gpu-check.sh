@@ -6,11 +6,14 @@
 #   gpu-check.sh gorgonia   accel's suite through gorgonia.org/cu, if the bundle was made with CUDA=
 #   gpu-check.sh commands   warp doctor and warp bench, which must both use the GPU
 #   gpu-check.sh bench      the GPU benchmarks
+#   gpu-check.sh zstd       only that packing: its tests, the sanitizers, and its benchmarks
 #
 # With no argument it tests and sanitizes. WARP_TESTDATA, an absolute path, adds the real data.
 set -eu
 cd "$(dirname "$0")"
 export WARP_REQUIRE_GPU=1
+command -v go > /dev/null || export GOROOT="$PWD/goroot"
+[ ! -e nvcomp ] || export WARP_NVCOMP="$PWD/nvcomp"
 [ $# -gt 0 ] || set -- test sanitize
 
 bench() {
@@ -41,6 +44,14 @@ for step; do
 			(cd slide/engine && compute-sanitizer --tool "$tool" --error-exitcode 1 ./engine.test -test.short)
 		done
 		;;
+	zstd)
+		accel/accel.test -test.run Zstd -test.v
+		for tool in memcheck racecheck; do
+			compute-sanitizer --tool "$tool" --error-exitcode 1 accel/accel.test -test.short -test.run 'ZstdRoundTrips|MutatedZstd'
+		done
+		bench accel/accel.test Zstd 3
+		bench accel/internal/cuda/cuda.test Zstd 1
+		;;
 	gorgonia)
 		(cd accel && ./gorgonia.suite)
 		;;
@@ -49,14 +60,13 @@ for step; do
 		shows '^  GPU decode' ./warp bench --out /dev/shm
 		;;
 	bench)
-		[ ! -e nvcomp ] || export WARP_NVCOMP="$PWD/nvcomp"
 		bench accel/accel.test Crossover 1
 		bench accel/accel.test CPUCost 1
 		bench accel/accel.test HostToHost 3
 		bench accel/internal/cuda/cuda.test . 1
 		;;
 	*)
-		echo "unknown step $step: choose test, sanitize, gorgonia, commands or bench" >&2
+		echo "unknown step $step: choose test, sanitize, zstd, gorgonia, commands or bench" >&2
 		exit 2
 		;;
 	esac

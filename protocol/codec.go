@@ -70,7 +70,7 @@ var codecs = [...]codecRow{
 	Huffman: {name: "huffman", blocks: Huffman, onGPU: true, effort: quick},
 	RANS:    {name: "rans", blocks: RANS, onGPU: true, effort: thorough},
 	LZ4:     {name: "lz4", blocks: LZ4, onGPU: true, effort: quick},
-	Zstd:    {name: "zstd", packing: packingZstd, newPacker: newPacker[zstdCoder], effort: thorough},
+	Zstd:    {name: "zstd", packing: packingZstd, newPacker: newPacker[zstdCoder], onGPU: true, effort: thorough},
 	JPEG:    {name: "jpeg", packing: packingJPEG, newPacker: newPacker[jpegCoder]},
 	delta:   {name: "delta", packing: packingDelta, newPacker: newPacker[deltaCoder]},
 }

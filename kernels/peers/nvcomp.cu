@@ -1,13 +1,16 @@
-// Times nvCOMP's ANS and LZ4 at their defaults on 256 MiB from standard input, in the way
-// that accel/internal/cuda times warp's coders. It is a peer for benchmarks, not part of warp.
+// Times the codecs of nvCOMP that its arguments name (ans, lz4, zstd), at their defaults, on
+// 256 MiB from standard input, in the way that accel/internal/cuda times warp's coders. It is
+// a peer for benchmarks, not part of warp.
 
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 #include <vector>
 
 #include <nvcomp/ans.h>
 #include <nvcomp/lz4.h>
+#include <nvcomp/zstd.h>
 
 constexpr size_t BlockSize = 64 << 10, Blocks = 4096, SmallBatch = 256, Size = Blocks * BlockSize;
 
@@ -98,9 +101,13 @@ static void measure(const char *name, const std::vector<char> &data, auto encode
   printf("%f %s-size\n", total / Size, name);
 }
 
-int main() {
+int main(int count, char **arguments) {
   std::vector<char> data(Size);
   check(fread(data.data(), 1, Size, stdin) != Size, "reading 256 MiB");
-  MEASURE(ANS, "ans", data);
-  MEASURE(LZ4, "lz4", data);
+  for (const std::string &name : std::vector<std::string>(arguments + 1, arguments + count)) {
+    if (name == "ans") MEASURE(ANS, "ans", data);
+    else if (name == "lz4") MEASURE(LZ4, "lz4", data);
+    else if (name == "zstd") MEASURE(Zstd, "zstd", data);
+    else check(1, "unknown codec");
+  }
 }

@@ -72,19 +72,19 @@ func BenchmarkCoders(b *testing.B) {
 				m.report(b, "decode16", m.stageRate(m.module, smallBatch, decode))
 			})
 		}
-		b.Run(in.name+"/nvcomp", func(b *testing.B) { runPeer(b, in.data) })
+		b.Run(in.name+"/nvcomp", func(b *testing.B) { runPeer(b, in.data, "ans", "lz4") })
 	}
 }
 
 // runPeer reports the figures of kernels/peers/nvcomp.cu, if WARP_NVCOMP names a build of it.
-func runPeer(b *testing.B, data []byte) {
+func runPeer(b *testing.B, data []byte, codecs ...string) {
 	program := os.Getenv("WARP_NVCOMP")
 	if program == "" {
 		b.Skip("WARP_NVCOMP is not set")
 	}
 	chunks := make([]byte, largeBatch*protocol.ChunkSize)
 	FillChunk(chunks, data, 0)
-	peer := exec.Command(program)
+	peer := exec.Command(program, codecs...)
 	peer.Stdin, peer.Stderr = bytes.NewReader(chunks), os.Stderr
 	output, err := peer.Output()
 	if err != nil {

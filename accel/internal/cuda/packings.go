@@ -30,7 +30,9 @@ type packer interface {
 var blocksPacking = &packing{frames: 24, streams: 4, newPacker: kernelsOnly(nil, decode)}
 
 // packings lists the codecs that do not write blocks.
-var packings = map[protocol.Codec]*packing{}
+var packings = map[protocol.Codec]*packing{
+	protocol.Zstd: zstdPacking,
+}
 
 // packingOf returns the packing that a codec writes.
 func packingOf(codec protocol.Codec) *packing {

@@ -31,8 +31,8 @@ func (b *bencher) measureHost(ctx context.Context) error {
 		content = make([]byte, protocol.ChunkSize)
 		sample.Weights(content, 1)
 	}
-	if f.Codec = gauge.Codec(content); b.codec != nil {
-		f.Codec = *b.codec
+	if f.NoGPU = b.measureGPU(content); f.NoGPU != nil {
+		f.Codec = b.codecFor(content, false)
 	}
 	if f.Host.CPUSeal, f.Host.CPUOpen, err = gauge.CPU(content, f.Codec); err != nil {
 		return err
@@ -43,21 +43,33 @@ func (b *bencher) measureHost(ctx context.Context) error {
 	if f.Codec == protocol.JPEG && f.JPEGSeal > 0 { // content lacks the headers that large images need
 		f.Host.CPUSeal, f.Host.CPUOpen = f.JPEGSeal, f.JPEGOpen
 	}
+	return nil
+}
+
+func (b *bencher) codecFor(content []byte, withGPU bool) protocol.Codec {
+	if b.codec != nil {
+		return *b.codec
+	}
+	return gauge.Codec(content, withGPU)
+}
+
+// measureGPU also chooses the codec, unless it returns why there is no GPU to measure.
+func (b *bencher) measureGPU(content []byte) error {
 	if session.Choice(b.options.Engine) == "cpu" {
-		f.NoGPU = errors.New("--engine cpu rules it out")
-		return nil
+		return errors.New("--engine cpu rules it out")
 	}
 	devices, release, err := cudadriver.ForEngine(b.options.Devices, session.Choice(b.options.Engine) == "gpu")
 	if err != nil {
-		f.NoGPU = err
-		return nil //nolint:nilerr // it is a finding
+		return err
 	}
 	defer release()
-	if rates, err := accel.Measure(devices[0], content, f.Codec); err != nil {
-		f.NoGPU = err
-	} else {
-		f.GPU, f.Host.GPUSeal, f.Host.GPUOpen = rates, int64(rates.Seal), int64(rates.Open)
+	codec := b.codecFor(content, true)
+	rates, err := accel.Measure(devices[0], content, codec)
+	if err != nil {
+		return err
 	}
+	f := &b.found
+	f.Codec, f.GPU, f.Host.GPUSeal, f.Host.GPUOpen = codec, rates, int64(rates.Seal), int64(rates.Open)
 	return nil
 }
 

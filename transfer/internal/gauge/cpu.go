@@ -1,6 +1,7 @@
 package gauge
 
 import (
+	"math"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -30,17 +31,24 @@ func (w *worker) seal(codec protocol.Codec, frame protocol.Frame) []byte {
 	return frame.Sealed
 }
 
-// Codec returns whichever of the two quick codecs that both engines have makes content smaller.
-func Codec(content []byte) protocol.Codec {
-	w, saved := newWorker(), 0
-	for chunk := range slices.Chunk(content, protocol.ChunkSize) {
-		frame := protocol.Frame{Content: chunk}
-		saved += len(w.seal(protocol.Huffman, frame)) - len(w.seal(protocol.LZ4, frame))
+// Codec returns the codec that suits content on a fast link: the better of Huffman and LZ4, or
+// with a GPU also zstd. A dearer one must save a fiftieth of the content.
+func Codec(content []byte, withGPU bool) protocol.Codec {
+	codecs := protocol.GeneralCodecs(false)
+	if withGPU {
+		codecs = append(codecs, protocol.Zstd)
 	}
-	if saved > len(content)/50 {
-		return protocol.LZ4
+	w, best, smallest := newWorker(), protocol.None, math.MaxInt
+	for _, codec := range codecs {
+		size := 0
+		for chunk := range slices.Chunk(content, protocol.ChunkSize) {
+			size += len(w.seal(codec, protocol.Frame{Content: chunk}))
+		}
+		if size < smallest-len(content)/50 {
+			best, smallest = codec, size
+		}
 	}
-	return protocol.Huffman
+	return best
 }
 
 // CPU returns the rates at which all cores seal content, and open it.
