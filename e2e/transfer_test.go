@@ -110,22 +110,3 @@ func TestIncompressibleDataHardlyGrows(t *testing.T) {
 		}
 	}
 }
-
-func TestGPUEnds(t *testing.T) {
-	probe := start(t, "send", os.Args[0], "--engine", "gpu", "--listen", "127.0.0.1:0", "--timeout", "1ms")
-	if probe.exits(1); len(probe.all("ready")) == 0 {
-		if cause := probe.await("error", nil).Message; os.Getenv("WARP_REQUIRE_GPU") == "1" {
-			t.Fatal(cause)
-		} else {
-			t.Skip(cause)
-		}
-	}
-	source := mixedTree(t)
-	for _, c := range []struct{ sender, receiver, codec string }{{"gpu", "gpu", "huffman"}, {"gpu", "cpu", "rans"}, {"cpu", "gpu", "rans"}, {"gpu", "gpu", "lz4"}} {
-		sent, received := sendsIdentically(t, source, []string{"--engine", c.sender, "--codec", c.codec}, "--engine", c.receiver)
-		want := map[string]int64{"gpu": sent.Bytes}
-		if sent.GPUBytes != want[c.sender] || received.GPUBytes != want[c.receiver] {
-			t.Errorf("%+v: of %d bytes, GPUs sealed %d and opened %d", c, sent.Bytes, sent.GPUBytes, received.GPUBytes)
-		}
-	}
-}

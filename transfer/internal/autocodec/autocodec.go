@@ -76,12 +76,22 @@ type Choice struct {
 
 // Choose returns the codec that suits content best. cache is that of the content's file.
 func (c *Chooser) Choose(content []byte, cache *Cache) Choice {
-	start := time.Now()
-	c.mu.Lock()
-	level := c.level
-	c.mu.Unlock()
+	start, level := time.Now(), c.currentLevel()
 	codec := cache.codec(start, level, content)
 	return Choice{codec, level, len(content), start, time.Now()}
+}
+
+// ChooseUnread is Choose for a chunk that has not been read. It fails if it is time for a sample.
+func (c *Chooser) ChooseUnread(cache *Cache) (choice Choice, ok bool) {
+	start, level := time.Now(), c.currentLevel()
+	codec, ok := cache.remembered(start, level)
+	return Choice{codec, level, protocol.ChunkSize, start, start}, ok
+}
+
+func (c *Chooser) currentLevel() Level {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.level
 }
 
 // Record learns from the time that has passed since Choose, in which the frame was sealed.

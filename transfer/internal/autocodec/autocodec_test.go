@@ -60,6 +60,27 @@ func TestCacheFollowsAFileThatChanges(t *testing.T) {
 	}
 }
 
+func TestAnUnreadChunkGetsOnlyAFreshSamplesCodec(t *testing.T) {
+	var cache Cache
+	now := time.Now()
+	if _, ok := cache.remembered(now, quick); ok {
+		t.Error("a codec is known without a sample")
+	}
+	want := cache.codec(now, quick, make([]byte, protocol.ChunkSize))
+	if got, ok := cache.remembered(now, quick); !ok || got != want {
+		t.Errorf("after a sample that chose %v: %v, %v", want, got, ok)
+	}
+	if _, ok := cache.remembered(now, thorough); ok {
+		t.Error("a sample serves another level")
+	}
+	if _, ok := cache.remembered(cache.until, quick); ok {
+		t.Error("an old sample serves")
+	}
+	if got, ok := cache.remembered(cache.until, store); !ok || got != protocol.None {
+		t.Errorf("storing needs no sample, but got %v, %v", got, ok)
+	}
+}
+
 func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
 	c := New(0, func() lanes.Receipts { return lanes.Receipts{} })
 	c.level, c.rounds, c.known = store, 2, [levels]observation{{rate: 2e9, round: 2}, {rate: 1e9, cost: 1e-9, round: 1}}

@@ -33,3 +33,12 @@ func (c *Cache) codec(now time.Time, level Level, content []byte) protocol.Codec
 	}
 	return c.best
 }
+
+func (c *Cache) remembered(now time.Time, level Level) (codec protocol.Codec, ok bool) {
+	if level == store {
+		return protocol.None, true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.best, c.level == level && now.Before(c.until)
+}

@@ -47,13 +47,15 @@ func (f *File) Read(dst []byte, offset int64) bool {
 	if f == nil || !aligned(dst, offset) {
 		return false
 	}
+	return !Cached(f.file, f.size, offset, len(dst)) && f.await(f.file.ReadAt, dst, offset)
+}
+
+// Cached reports whether a part of a file of the given size is best taken from the cache.
+func Cached(file *os.File, size, offset int64, length int) bool {
 	// The ends of a chunk may be cached from a search for shifted content. And reading near the
 	// end of what is cached would have the kernel cache more, and so on to the end of the file.
-	middle := offset + int64(len(dst))/2
-	if cached(f.file, middle) && cached(f.file, min(middle+lookahead, f.size-1)) {
-		return false
-	}
-	return f.await(f.file.ReadAt, dst, offset)
+	middle := offset + int64(length)/2
+	return cached(file, middle) && cached(file, min(middle+lookahead, size-1))
 }
 
 // Write hands data to the disk. Only a flush makes it stable.

@@ -70,13 +70,25 @@ func (p *codecPicker) pick(frame *protocol.Frame, wantsJPEG bool, cache *autocod
 	return how
 }
 
+// pickUnread is pick for a frame of one full chunk that has not been read. It fails if the content must be seen.
+func (p *codecPicker) pickUnread(frame *protocol.Frame, cache *autocodec.Cache) (how pick, ok bool) {
+	how.start = time.Now()
+	if p.fixed != nil {
+		frame.Codec = *p.fixed
+		return how, true
+	}
+	choice, ok := p.chooser.ChooseUnread(cache)
+	frame.Codec, how.choice = choice.Codec, &choice
+	return how, ok
+}
+
 // record learns from the time that sealing the frame has taken.
-func (p *codecPicker) record(frame *protocol.Frame, how pick, onGPU bool) {
+func (p *codecPicker) record(frame *protocol.Frame, length int64, how pick, onGPU bool) {
 	if how.choice != nil {
 		p.chooser.Record(*how.choice, onGPU)
 	}
 	if p.jpegSwitch != nil {
-		now, sealed := time.Now(), autocodec.Sealed{On: how.wantsJPEG, Packed: frame.Codec == protocol.JPEG, Length: len(frame.Content)}
+		now, sealed := time.Now(), autocodec.Sealed{On: how.wantsJPEG, Packed: frame.Codec == protocol.JPEG, Length: int(length)}
 		if !onGPU {
 			sealed.CPUTime = now.Sub(how.start)
 		}

@@ -102,7 +102,12 @@ func (f *framer) fill(chunks []chunk) error {
 // build reads and seals a frame of those chunks that can be read, and returns them and their total
 // length too. The caller releases the frame's Sealed. The frame is nil if there is none to send.
 func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) {
-	engine := f.session.Engine
+	engine, wantsJPEG := f.session.Engine, f.picker.wantsJPEG()
+	if run, ok := chunks[0].reader.(*pinnedRun); ok && !wantsJPEG {
+		if frame := f.sealPinned(run, chunks[0]); frame != nil {
+			return frame, chunks, protocol.ChunkSize, nil
+		}
+	}
 	buffer, err := engine.Buffer(f.session.Ctx)
 	if err != nil {
 		releaseChunks(chunks)
@@ -110,7 +115,6 @@ func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) 
 	}
 	defer engine.Release(buffer)
 	frame := &protocol.Frame{Content: buffer[:0]}
-	wantsJPEG := f.picker.wantsJPEG()
 	chunks, length := f.read(frame, chunks, wantsJPEG)
 	if len(chunks) == 0 {
 		return nil, nil, 0, nil
@@ -173,6 +177,6 @@ func (f *framer) seal(frame *protocol.Frame, chunks []chunk, length int64, wants
 	if onGPU {
 		f.session.Report.GPU.Add(length)
 	}
-	f.picker.record(frame, how, onGPU)
+	f.picker.record(frame, length, how, onGPU)
 	return err
 }

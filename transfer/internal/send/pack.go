@@ -19,6 +19,7 @@ type request struct {
 	index   *shift.Index     // for the checker: the old file's blocks, if it is to look for them
 	patches map[int64]*patch // for the packer: the chunks of which only literals travel
 	reader  chunkReader      // for the packer, if set: reads the one chunk as a difference or a repeat
+	run     *pinnedRun       // the packer's: the run that it is handing out, if any
 }
 
 // A packer puts chunks into frames. A full chunk fills a frame; small files
@@ -100,6 +101,7 @@ func (p *packer) takeTurns() error {
 }
 
 func (r *request) finish() {
+	r.endRun()
 	r.file.source.File.Release()
 	if r.packed != nil {
 		r.packed()
@@ -122,7 +124,12 @@ func (p *packer) packNext(r *request) error {
 		next.piece, next.reader = piece, patch
 	}
 	if piece.Length == protocol.ChunkSize {
-		reader.Retain()
+		if run := p.runOf(r, int64(piece.Chunk)); run != nil {
+			run.retain()
+			next.reader = run
+		} else {
+			reader.Retain()
+		}
 		return p.framer.send([]chunk{next})
 	}
 	mixes := len(p.shared) > 0 && p.shared[0].hasBase() != next.hasBase()

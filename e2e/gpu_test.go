@@ -1,0 +1,62 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"testing"
+
+	"github.com/warp/warp/internal/sample"
+	"github.com/warp/warp/internal/testtree"
+)
+
+// requireGPU asks the program, since a context in this process would make the GPU look busy.
+func requireGPU(t *testing.T) {
+	probe := start(t, "send", os.Args[0], "--engine", "gpu", "--listen", "127.0.0.1:0", "--timeout", "1ms")
+	if probe.exits(1); len(probe.all("ready")) == 0 {
+		if cause := probe.await("error", nil).Message; os.Getenv("WARP_REQUIRE_GPU") == "1" {
+			t.Fatal(cause)
+		} else {
+			t.Skip(cause)
+		}
+	}
+}
+
+func TestGPUEnds(t *testing.T) {
+	requireGPU(t)
+	source := mixedTree(t)
+	for _, c := range []struct{ sender, receiver, codec string }{{"gpu", "gpu", "huffman"}, {"gpu", "cpu", "rans"}, {"cpu", "gpu", "rans"}, {"gpu", "gpu", "lz4"}} {
+		sent, received := sendsIdentically(t, source, []string{"--engine", c.sender, "--codec", c.codec}, "--engine", c.receiver)
+		want := map[string]int64{"gpu": sent.Bytes}
+		if sent.GPUBytes != want[c.sender] || received.GPUBytes != want[c.receiver] {
+			t.Errorf("%+v: of %d bytes, GPUs sealed %d and opened %d", c, sent.Bytes, sent.GPUBytes, received.GPUBytes)
+		}
+	}
+}
+
+// cachedWeights writes a file that is long enough for the GPU to fetch its pages, with some chunks to spare.
+func cachedWeights(t *testing.T) string {
+	content := make([]byte, 70*mebibyte+5)
+	sample.Weights(content, 1)
+	return testtree.Write(t, tempDir(t), "weights", content)
+}
+
+func TestTheGPUSendsACachedFile(t *testing.T) {
+	requireGPU(t)
+	source := cachedWeights(t)
+	for _, codec := range []string{"auto", "huffman"} {
+		if sent, _ := sendsIdentically(t, source, []string{"--engine", "gpu", "--codec", codec}, "--engine", "cpu"); sent.GPUBytes != sent.Bytes {
+			t.Errorf("%s: of %d bytes, the GPU sealed %d", codec, sent.Bytes, sent.GPUBytes)
+		}
+	}
+}
+
+func TestAFileThatShrinksUnderTheGPUIsNamed(t *testing.T) {
+	requireGPU(t)
+	source, out := cachedWeights(t), tempDir(t)
+	sender, receiver := startPair(t, []string{source, "--engine", "gpu", "--codec", "none", "--limit", "3M"}, "--out", out)
+	_, resume := stopUnderway(t, sender, out)
+	must(t, os.Truncate(source, mebibyte))
+	resume()
+	leaveOut(t, "it changed while it was being sent", sender, receiver)
+}
