@@ -59,11 +59,11 @@ func TestEveryChunkGetsWhatItNeeds(t *testing.T) {
 		want := jpegpack.Covered(slices.Concat(c.images...), nil)
 		for _, chunkSize := range []int{15_000, 41_000, 1 << 20} {
 			var coder jpegpack.Coder
-			covered, left := 0, 0
+			covered, left, packed := 0, 0, make([]byte, chunkSize)
 			visit(c.content, chunkSize, func(chunk []byte, hints []jpegpack.Hint) {
 				covered += jpegpack.Covered(chunk, hints)
-				rest, coefficients := coder.Split(chunk, hints)
-				if left += len(rest); len(coefficients) == 0 {
+				rest, _, _ := new(jpegpack.RestCoder).Read(packed[:coder.Pack(packed, chunk, hints)])
+				if left += len(rest); len(rest) == 0 {
 					left += len(chunk)
 				}
 			})

@@ -20,7 +20,7 @@ const (
 
 var startOfImage = []byte{0xff, 0xd8, 0xff}
 
-// A Hint tells Split what the bytes from Offset on cannot say themselves. A wrong one costs
+// A Hint tells Pack what the bytes from Offset on cannot say themselves. A wrong one costs
 // size or time, and nothing else.
 type Hint struct {
 	Offset int
@@ -30,20 +30,25 @@ type Hint struct {
 	Scan []byte
 }
 
-// A scan is a range of entropy-coded data with its restart markers.
-type scan struct {
-	header     []byte // valid until the next scan
-	start, end int
+// A Scan is a range of entropy-coded data with its restart markers.
+type Scan struct {
+	*Header
+	Start, End int
 }
 
-// scans finds the scans in content, in order. Images start with a marker and end with one,
-// so it need not know what holds them.
-func scans(content []byte, hints []Hint) iter.Seq[scan] {
-	return func(yield func(scan) bool) {
-		f := scanFinder{content: content, hints: hints}
+// Find yields the scans in content that spans can hold, in order. Images start with a marker
+// and end with one, so it need not know what holds them.
+func Find(content []byte, hints []Hint) iter.Seq[Scan] {
+	return func(yield func(Scan) bool) {
+		f, headers := scanFinder{content: content, hints: hints}, map[string]*Header{}
 		for f.nextInImage() || f.nextImage() {
+			header, known := headers[string(f.header)]
+			if !known && len(headers) < maxHeaders {
+				header = parseHeader(f.header)
+				headers[string(f.header)] = header
+			}
 			start := f.at
-			if f.at += ScanLength(content[start:]); !yield(scan{f.header, start, f.at}) {
+			if f.at += ScanLength(content[start:]); header != nil && !yield(Scan{header, start, f.at}) {
 				return
 			}
 		}
@@ -113,18 +118,21 @@ func ScanLength(data []byte) int {
 	}
 }
 
-// parseHeader returns a nil layout if the header describes no scan that a span can hold.
-// One that lacks tables gets the standard's, as Motion JPEG and most TIFFs use them.
-func parseHeader(header []byte) (complete []byte, layout *jpeg.Layout) {
-	if len(header) > maxHeaderSize-len(standardTables()) {
-		return nil, nil
+// parseHeader returns nil if the text describes no scan that a span can hold. One that lacks
+// tables gets the standard's, as Motion JPEG and most TIFFs use them.
+func parseHeader(text []byte) *Header {
+	if len(text) > maxHeaderSize-len(standardTables()) {
+		return nil
 	}
-	layout, err := jpeg.ParseLayout(header)
+	layout, err := jpeg.ParseLayout(text)
 	if errors.Is(err, jpeg.ErrNoTable) {
-		header = slices.Concat(standardTables(), header)
-		layout, _ = jpeg.ParseLayout(header)
+		text = slices.Concat(standardTables(), text)
+		layout, err = jpeg.ParseLayout(text)
 	}
-	return header, layout
+	if err != nil {
+		return nil
+	}
+	return &Header{layout, string(text)}
 }
 
 // standardTables are the segments with the tables of ITU-T T.81, annex K.
@@ -134,19 +142,11 @@ var standardTables = sync.OnceValue(func() []byte {
 	return jpeg.Tables(file.Bytes())
 })
 
-// Covered returns about how many bytes of content Split would code as coefficients, in a small
+// Covered returns about how many bytes of content Pack would code as coefficients, in a small
 // fraction of the time.
 func Covered(content []byte, hints []Hint) (size int) {
-	var last []byte
-	usable := false
-	for s := range scans(content, hints) {
-		if !bytes.Equal(s.header, last) {
-			_, layout := parseHeader(s.header)
-			last, usable = append(last[:0], s.header...), layout != nil
-		}
-		if usable {
-			size += s.end - s.start
-		}
+	for s := range Find(content, hints) {
+		size += s.End - s.Start
 	}
 	return size
 }

@@ -20,12 +20,12 @@ import (
 // roundTrip returns how many bytes of content stayed literal, and the size of the coefficients.
 func roundTrip(t testing.TB, c *Coder, content []byte, hints ...Hint) (literals, size int) {
 	t.Helper()
-	rest, coefficients := c.Split(content, hints)
+	rest, coefficients := c.split(content, hints)
 	if len(coefficients) == 0 {
 		return len(content), 0
 	}
 	rest, got := bytes.Clone(rest), make([]byte, len(content))
-	if err := c.Join(got, rest, coefficients); err != nil || !bytes.Equal(got, content) {
+	if err := c.join(got, rest, coefficients); err != nil || !bytes.Equal(got, content) {
 		t.Fatalf("%d bytes do not come back: %v", len(content), err)
 	}
 	_, left, _ := parseSpans(rest, len(content))
@@ -142,7 +142,7 @@ func TestSpansFillSeveralGroups(t *testing.T) {
 	tiny := jpegtest.File(16, 16, jpeg.YCbCr444, 95, 1)
 	_, size := headerOf(tiny)
 	var many []byte
-	for i := range maxSpans + 10 {
+	for i := range MaxSpans + 10 {
 		many = append(many, tiny...)
 		if i%3 == 0 {
 			quant := bytes.Index(tiny[:size], []byte{0xff, 0xdb}) + 6
@@ -150,7 +150,7 @@ func TestSpansFillSeveralGroups(t *testing.T) {
 		}
 	}
 	roundTrip(t, new(Coder), many)
-	roundTrip(t, new(Coder), bytes.Repeat(tiny, maxSpans+10))
+	roundTrip(t, new(Coder), bytes.Repeat(tiny, MaxSpans+10))
 }
 
 func smallFiles() [][]byte {
@@ -170,7 +170,7 @@ func withRestarts() []byte {
 	for i := range blocks {
 		blocks[i][0] = 0 // the tables may lack the codes for other differences
 	}
-	data, _ := new(scanWriter).append(nil, &span{layout: layout, blocks: blocks, first: 2}, 1<<20)
+	data, _ := new(scanWriter).append(nil, &Span{Header: &Header{Layout: layout}, First: 2}, blocks, 1<<20)
 	return slices.Concat(file[:2], []byte{0xff, 0xdd, 0, 4, 0, 2}, file[2:size], data, []byte{0xff, 0xd9})
 }
 
@@ -207,12 +207,12 @@ func FuzzRoundTrip(f *testing.F) {
 func FuzzJoin(f *testing.F) {
 	var c Coder
 	for _, file := range smallFiles() {
-		rest, coefficients := c.Split(file, nil)
+		rest, coefficients := c.split(file, nil)
 		f.Add(uint16(len(file)), bytes.Clone(rest), bytes.Clone(coefficients))
 	}
 	f.Fuzz(func(t *testing.T, length uint16, rest, coefficients []byte) {
 		a, b := make([]byte, length), bytes.Repeat([]byte{1}, int(length))
-		if c.Join(a, rest, coefficients) == nil && (new(Coder).Join(b, rest, coefficients) != nil || !bytes.Equal(a, b)) {
+		if c.join(a, rest, coefficients) == nil && (new(Coder).join(b, rest, coefficients) != nil || !bytes.Equal(a, b)) {
 			t.Fatal("the content depends on what the memory held")
 		}
 	})

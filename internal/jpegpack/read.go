@@ -123,36 +123,35 @@ func (r *scanReader) atPadding() bool {
 }
 
 // read decodes MCUs into blocks for as long as one span can hold them, and sets the span's
-// fields. It returns where the span starts in data, and whether bad data ended it.
-func (r *scanReader) read(s *span, blocks []coef.Block) (start int, broken bool) {
-	start, s.skip = r.offset(), int(r.bit%8)
+// fields but for its size. It reports whether bad data ended it.
+func (r *scanReader) read(s *Span, blocks []coef.Block) (broken bool) {
+	s.Start, s.Skip = r.offset(), int(r.bit%8)
 	var dc [coef.MaxComponents]int16
 	size, used := r.layout.MCUBlocks(), 0
-	defer func() { s.blocks = blocks[:used] }()
 	for sinceMarker, marker := 0, 0; used+size <= len(blocks); {
 		before := r.bit
 		if !r.mcu(blocks[used:], &dc) {
 			// Running out of data is no error: a chunk ends where it ends.
 			broken, r.bit = r.bit <= r.end, min(max(r.bit, before+1), r.end)
-			return start, broken
+			return broken
 		}
-		used, s.mcus, sinceMarker = used+size, s.mcus+1, sinceMarker+1
-		due := s.first > 0 && sinceMarker == r.layout.Restart
+		used, s.MCUs, sinceMarker = used+size, s.MCUs+1, sinceMarker+1
+		due := s.First > 0 && sinceMarker == r.layout.Restart
 		if !r.atPadding() || r.next+2 > len(r.data) {
 			if due || r.bit == r.end {
 				break
 			}
 			continue
 		}
-		if s.first == 0 {
-			s.first, s.marker = s.mcus, int(r.data[r.next+1]-firstRestart)
+		if s.First == 0 {
+			s.First, s.Marker = s.MCUs, int(r.data[r.next+1]-firstRestart)
 		} else if !due || r.data[r.next+1] != byte(firstRestart+(marker+1)%8) {
 			break
 		}
 		marker, sinceMarker, dc = int(r.data[r.next+1]-firstRestart), 0, [coef.MaxComponents]int16{}
 		r.load(r.next + 2)
 	}
-	return start, false
+	return false
 }
 
 func (r *scanReader) mcu(blocks []coef.Block, dc *[coef.MaxComponents]int16) bool {

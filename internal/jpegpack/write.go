@@ -50,16 +50,16 @@ type scanWriter struct {
 const flushSize = 4096
 
 // append adds a span's bytes to dst. It fails if a table lacks a code, or if dst passes limit bytes.
-func (w *scanWriter) append(dst []byte, s *span, limit int) (_ []byte, ok bool) {
-	l := s.layout
+func (w *scanWriter) append(dst []byte, s *Span, blocks []coef.Block, limit int) (_ []byte, ok bool) {
+	l := s.Layout
 	for i := range l.Tables {
 		w.tables[i][0].build(&l.Tables[i][0])
 		w.tables[i][1].build(&l.Tables[i][1])
 	}
-	w.data, w.pending, w.count, w.seen = w.data[:0], 0, uint64(s.skip), 0
-	drop := min(s.skip, 1)
+	w.data, w.pending, w.count, w.seen = w.data[:0], 0, uint64(s.Skip), 0
+	drop := min(s.Skip, 1)
 	var dc [coef.MaxComponents]int16
-	blocks, untilMarker, marker := s.blocks, s.first, s.marker
+	untilMarker, marker := s.First, s.Marker
 	for len(blocks) > 0 && len(dst) <= limit {
 		for i := range l.Components {
 			for range l.Components[i].H * l.Components[i].V {
