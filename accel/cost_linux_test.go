@@ -46,7 +46,7 @@ func BenchmarkCPUCost(b *testing.B) {
 				}
 				var own []*protocol.Frame
 				for range callers {
-					own = append(own, chunkFrame(protocol.Huffman, buffer(), buffer()))
+					own = append(own, chunkFrame(protocol.Huffman, nil, buffer(), buffer()))
 				}
 				var seconds float64
 				for range 2 { // the first round pins the buffers

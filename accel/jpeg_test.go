@@ -81,21 +81,23 @@ func TestMalformedJPEGFramesAreRefused(t *testing.T) {
 	eachEngine(t, func(_ *testing.T, e engine) { e.expectRefusals(protocol.ErrMalformed, frames) })
 }
 
-func TestMutatedJPEGFramesOpenOrAreRefused(t *testing.T) {
+func TestEnginesAgreeOnMutatedJPEGFrames(t *testing.T) {
 	plaintext := plaintextOf(protocol.JPEG, jpegtest.File(128, 64, jpeg.YCbCr420, 95, 1))
 	eachEngine(t, func(t *testing.T, e engine) {
-		const count = 1000
+		count := mutations()
 		var refused atomic.Int64
 		e.each(count, func(i int) error {
-			_, err := e.open(encipher(mutate(plaintext, rand.New(rand.NewPCG(uint64(i), 0))), uint64(i)))
-			if errors.Is(err, protocol.ErrMalformed) {
+			sealed := encipher(mutate(plaintext, rand.New(rand.NewPCG(uint64(i), 0))), uint64(i))
+			want, wantErr := referenceOpen(sealed)
+			got, err := e.open(sealed)
+			if wantErr != nil && errors.Is(err, protocol.ErrMalformed) {
 				refused.Add(1)
-			} else if err != nil {
+			} else if err := errors.Join(err, wantErr, same(got, want)); err != nil {
 				return fmt.Errorf("mutation %d: %w", i, err)
 			}
 			return nil
 		})
-		if refused.Load() < count/4 {
+		if int(refused.Load()) < count/4 {
 			t.Errorf("only %d of %d were refused", refused.Load(), count)
 		}
 	})

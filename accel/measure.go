@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/warp/warp/accel/internal/cuda"
+	"github.com/warp/warp/internal/jpegpack"
 	"github.com/warp/warp/protocol"
 )
 
@@ -66,39 +68,43 @@ func Measure(device int, sample []byte, codec protocol.Codec) (r Rates, err erro
 }
 
 // sealRate and openRate time the pipeline as a transfer uses it, but with no files or network.
-func (p *Pipeline) sealRate(sample []byte, codec protocol.Codec) (float64, error) {
+func (p *Pipeline) sealRate(sample []byte, codec protocol.Codec, hints ...jpegpack.Hint) (float64, error) {
 	sealer := NewSealer(protocol.Key{})
-	return p.rate(func(i int, input []byte) []byte {
+	return p.rate(func(i int, input []byte) ([]byte, error) {
 		cuda.FillChunk(input[:protocol.ChunkSize], sample, i)
-		return input
+		return input, nil
 	}, func(input, output []byte) (bool, error) {
-		return p.Seal(sealer, chunkFrame(codec, input, output))
+		return p.Seal(sealer, chunkFrame(codec, hints, input, output))
 	})
 }
 
 // openRate opens the same frames again and again, which only a GPU leaves intact.
-func (p *Pipeline) openRate(sample []byte, codec protocol.Codec) (float64, error) {
-	var coder protocol.Coder
-	var key protocol.Key
-	chunk := make([]byte, protocol.ChunkSize)
-	return p.rate(func(i int, input []byte) []byte {
-		cuda.FillChunk(chunk, sample, i)
-		f := chunkFrame(codec, chunk, input)
-		coder.Seal(&key, f)
-		return f.Sealed
+func (p *Pipeline) openRate(sample []byte, codec protocol.Codec, hints ...jpegpack.Hint) (float64, error) {
+	sealer := NewSealer(protocol.Key{})
+	chunk, err := p.Buffer(context.Background())
+	if err != nil {
+		return 0, err
+	}
+	defer p.Release(chunk)
+	return p.rate(func(i int, input []byte) ([]byte, error) {
+		f := chunkFrame(codec, hints, chunk, input)
+		cuda.FillChunk(f.Content, sample, i)
+		_, err := p.Seal(sealer, f)
+		return f.Sealed, err
 	}, func(input, output []byte) (bool, error) {
-		return p.Open(&key, &protocol.Frame{Sealed: input, Content: output})
+		return p.Open(&sealer.key, &protocol.Frame{Sealed: input, Content: output})
 	})
 }
 
-func chunkFrame(codec protocol.Codec, content, sealed []byte) *protocol.Frame {
+func chunkFrame(codec protocol.Codec, hints []jpegpack.Hint, content, sealed []byte) *protocol.Frame {
 	pieces := []protocol.Piece{{Length: protocol.ChunkSize}}
-	return &protocol.Frame{Codec: codec, Pieces: pieces, Content: content[:protocol.ChunkSize], Sealed: sealed}
+	return &protocol.Frame{Codec: codec, Pieces: pieces, Content: content[:protocol.ChunkSize], Sealed: sealed, Hints: hints}
 }
 
 // rate prepares some inputs and keeps the pipeline full of work on them: first briefly,
-// for the buffers to be pinned and the streams to be made, and then timed.
-func (p *Pipeline) rate(prepare func(i int, input []byte) []byte, work func(input, output []byte) (bool, error)) (rate float64, err error) {
+// for the buffers to be pinned and the streams to be made, and then timed. Only what the
+// GPU takes counts.
+func (p *Pipeline) rate(prepare func(i int, input []byte) ([]byte, error), work func(input, output []byte) (bool, error)) (rate float64, err error) {
 	ctx, fail := context.WithCancelCause(context.Background())
 	defer fail(nil)
 	var inputs [measuredFrames][]byte
@@ -108,19 +114,25 @@ func (p *Pipeline) rate(prepare func(i int, input []byte) []byte, work func(inpu
 			return 0, err
 		}
 		defer p.Release(buffer)
-		inputs[i] = prepare(i, buffer)
+		if inputs[i], err = prepare(i, buffer); err != nil {
+			return 0, err
+		}
 	}
 	for _, period := range []time.Duration{pipelinePeriod / 3, pipelinePeriod} {
 		var running sync.WaitGroup
-		start, count := time.Now(), 0
-		for ; time.Since(start) < period && ctx.Err() == nil; count++ {
+		var taken atomic.Int64
+		start := time.Now()
+		for count := 0; time.Since(start) < period && ctx.Err() == nil; count++ {
 			input := inputs[count%len(inputs)]
 			running.Add(1)
 			_ = p.Go(context.Background(), func() { // fails only if its context ends
 				defer running.Done()
 				output, err := p.Buffer(ctx)
 				if err == nil {
-					_, err = work(input, output)
+					var onGPU bool
+					if onGPU, err = work(input, output); onGPU {
+						taken.Add(1)
+					}
 					p.Release(output)
 				}
 				if err != nil {
@@ -129,7 +141,7 @@ func (p *Pipeline) rate(prepare func(i int, input []byte) []byte, work func(inpu
 			})
 		}
 		running.Wait()
-		rate = float64(count) * protocol.ChunkSize / time.Since(start).Seconds()
+		rate = float64(taken.Load()) * protocol.ChunkSize / time.Since(start).Seconds()
 	}
 	return rate, context.Cause(ctx)
 }

@@ -106,7 +106,8 @@ func (e engine) open(sealed []byte) (protocol.Frame, error) {
 	return e.inBuffers(protocol.Frame{Sealed: sealed}, func(f *protocol.Frame) error {
 		onGPU, err := e.Open(&testKey, f)
 		if err == nil {
-			e.checkPlace(onGPU, decipher(sealed)[8] > 1)
+			preview, _ := protocol.Peek(&testKey, sealed)
+			e.checkPlace(onGPU, !preview.Codec.OnGPU())
 		}
 		return err
 	})

@@ -149,18 +149,12 @@ func BenchmarkZstdHostToHost(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	report("seal-GB/s")(p.sealRate(source, protocol.Zstd))
-	report("open-from-cpu-GB/s")(p.openRate(source, protocol.Zstd))
+	report("open-GB/s")(p.openRate(source, protocol.Zstd))
 
-	chunk, err := p.Buffer(b.Context())
-	testtree.Must(b, err)
-	defer p.Release(chunk)
-	sealer := NewSealer(testKey)
-	report("open-GB/s")(p.rate(func(i int, input []byte) []byte {
-		f := chunkFrame(protocol.Zstd, chunk, input)
-		cuda.FillChunk(f.Content, source, i)
-		_, err := p.Seal(sealer, f)
-		testtree.Must(b, err)
-		return f.Sealed
+	chunk := make([]byte, protocol.ChunkSize)
+	report("open-from-cpu-GB/s")(p.rate(func(i int, input []byte) ([]byte, error) {
+		cuda.FillChunk(chunk, source, i)
+		return append(input[:0], referenceSeal(whole(protocol.Zstd, chunk)).Sealed...), nil
 	}, func(input, output []byte) (bool, error) {
 		return p.Open(&testKey, &protocol.Frame{Sealed: input, Content: output})
 	}))

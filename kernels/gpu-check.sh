@@ -5,6 +5,7 @@
 #   gpu-check.sh sanitize   the short suites of both engines under compute-sanitizer
 #   gpu-check.sh gorgonia   accel's suite through gorgonia.org/cu, if the bundle was made with CUDA=
 #   gpu-check.sh commands   warp doctor and warp bench, which must both use the GPU
+#   gpu-check.sh jpeg       the JPEG packing alone: its tests, memcheck, racecheck and its times
 #   gpu-check.sh bench      the GPU benchmarks
 #   gpu-check.sh zstd       only that packing: its tests, the sanitizers, and its benchmarks
 #
@@ -59,14 +60,23 @@ for step; do
 		shows '^ok  *kernels 0' ./warp doctor
 		shows '^  GPU decode' ./warp bench --out /dev/shm
 		;;
+	jpeg)
+		accel/internal/jpegcuda/jpegcuda.test
+		accel/accel.test -test.run JPEG
+		for tool in memcheck racecheck; do
+			compute-sanitizer --tool "$tool" --error-exitcode 1 accel/accel.test -test.short -test.run 'JPEGLayout|JPEGScan|MalformedJPEG'
+		done
+		bench accel/accel.test JPEG 1
+		bench accel/internal/cuda/cuda.test JPEG 1
+		;;
 	bench)
 		bench accel/accel.test Crossover 1
 		bench accel/accel.test CPUCost 1
-		bench accel/accel.test HostToHost 3
+		bench accel/accel.test 'HostToHost|JPEG' 3
 		bench accel/internal/cuda/cuda.test . 1
 		;;
 	*)
-		echo "unknown step $step: choose test, sanitize, zstd, gorgonia, commands or bench" >&2
+		echo "unknown step $step: choose test, sanitize, zstd, jpeg, gorgonia, commands or bench" >&2
 		exit 2
 		;;
 	esac

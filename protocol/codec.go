@@ -71,7 +71,7 @@ var codecs = [...]codecRow{
 	RANS:    {name: "rans", blocks: RANS, onGPU: true, effort: thorough},
 	LZ4:     {name: "lz4", blocks: LZ4, onGPU: true, effort: quick},
 	Zstd:    {name: "zstd", packing: packingZstd, newPacker: newPacker[zstdCoder], onGPU: true, effort: thorough},
-	JPEG:    {name: "jpeg", packing: packingJPEG, newPacker: newPacker[jpegCoder]},
+	JPEG:    {name: "jpeg", packing: packingJPEG, newPacker: newPacker[jpegCoder], onGPU: true},
 	delta:   {name: "delta", packing: packingDelta, newPacker: newPacker[deltaCoder]},
 }
 

@@ -36,7 +36,7 @@ type batch struct {
 
 func (g *gpu) newBatch(p *packing, capacity int) (b *batch, err error) {
 	b = &batch{gpu: g, packing: p}
-	if b.packingModule, err = g.load(p); err != nil {
+	if b.packingModule, err = g.load(p.ptx); err != nil {
 		return nil, err
 	}
 	if b.frames, err = g.device.Alloc(capacity * (frameStride + p.scratch)); err != nil {

@@ -19,7 +19,7 @@ type gpu struct {
 	module *cudadriver.Module
 
 	loading sync.Mutex
-	loaded  map[*packing]*cudadriver.Module
+	loaded  map[string]*cudadriver.Module // by their PTX
 }
 
 func openGPU(ordinal int) (*gpu, error) {
@@ -32,20 +32,17 @@ func openGPU(ordinal int) (*gpu, error) {
 		device.Close()
 		return nil, err
 	}
-	return &gpu{device: device, module: module, loaded: map[*packing]*cudadriver.Module{}}, nil
+	return &gpu{device: device, module: module, loaded: map[string]*cudadriver.Module{kernels.Frames: module}}, nil
 }
 
-// load returns the module with a packing's kernels.
-func (g *gpu) load(p *packing) (module *cudadriver.Module, err error) {
-	if p == blocksPacking {
-		return g.module, nil
-	}
+// load returns a module, which it loads on first use.
+func (g *gpu) load(ptx string) (module *cudadriver.Module, err error) {
 	g.loading.Lock()
 	defer g.loading.Unlock()
-	if g.loaded[p] == nil {
-		g.loaded[p], err = g.device.Load(p.ptx)
+	if g.loaded[ptx] == nil {
+		g.loaded[ptx], err = g.device.Load(ptx)
 	}
-	return g.loaded[p], err
+	return g.loaded[ptx], err
 }
 
 // serve takes requests until the engine is closed, and returns when the last is done.

@@ -10,20 +10,22 @@ import (
 
 // The parts of the device's Frame that the host copies to and from.
 const (
-	contentOffset = 0
-	sealedOffset  = protocol.ChunkSize
-	stagingOffset = sealedOffset + (protocol.MaxFrameSize+frameAlignment-1)&^(frameAlignment-1)
+	contentOffset    = 0
+	sealedOffset     = protocol.ChunkSize
+	stagingOffset    = sealedOffset + (protocol.MaxFrameSize+frameAlignment-1)&^(frameAlignment-1)
+	packedSizeOffset = frameSize - 4
 )
 
-// frameStride is the size of the device's Frame, member by member.
-const frameStride = (stagingOffset + // content and sealed
+// frameSize is that of the device's Frame, member by member.
+const frameSize = stagingOffset + // content and sealed
 	protocol.ChunkSize + // staging
 	planes*256*(4+2) + // counts and codes
 	maxLeaves*32 + // nodes
 	protocol.MaxPieces*20 + // spans
 	blocks*64 + // blocks
-	432 + 32 + 8 + 8*4 + // mac, key, number and the rest
-	frameAlignment - 1) &^ (frameAlignment - 1)
+	432 + 32 + 8 + 8*4 // mac, key, number and the rest
+
+const frameStride = (frameSize + frameAlignment - 1) &^ (frameAlignment - 1)
 
 const frameAlignment = 256
 

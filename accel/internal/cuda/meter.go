@@ -131,6 +131,7 @@ func (m *Meter) Stages(sample []byte, codec protocol.Codec) (s Stages, err error
 		m.run(m.module, 0, len(m.jobs), encode(blockCodec(codec))) // takes its own histograms here
 	}, m.stream)
 	s.Encrypt = sealedShare * rate(encrypt)
+	m.load(sample, codec) // a packer may have used the sealed frames' memory
 	m.reopen()
 	s.Decode = m.rate(len(m.jobs)*protocol.ChunkSize, func() { m.process(m.packer.unpack) }, m.stream)
 	s.Decrypt = sealedShare * rate(decrypt) // last, since repeating it garbles the plaintext

@@ -1,6 +1,9 @@
 package cuda
 
-import "github.com/warp/warp/protocol"
+import (
+	"github.com/warp/warp/kernels"
+	"github.com/warp/warp/protocol"
+)
 
 // A packing is a way to hold a frame's content (docs/frames.md). Each has its own queues,
 // streams and memory, so that a slow one does not hold up the others. All but blocks have
@@ -27,11 +30,12 @@ type packer interface {
 	unpack(requests []*request) error
 }
 
-var blocksPacking = &packing{frames: 24, streams: 4, newPacker: kernelsOnly(nil, decode)}
+var blocksPacking = &packing{ptx: kernels.Frames, frames: 24, streams: 4, newPacker: kernelsOnly(nil, decode)}
 
 // packings lists the codecs that do not write blocks.
 var packings = map[protocol.Codec]*packing{
 	protocol.Zstd: zstdPacking,
+	protocol.JPEG: jpegPacking,
 }
 
 // packingOf returns the packing that a codec writes.

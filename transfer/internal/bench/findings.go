@@ -102,8 +102,6 @@ func (f *Findings) JudgeGPU() (helps bool, verdict string) {
 		return false, "The GPU only frees cores here: the CPU is not what sets the pace."
 	case !outrun:
 		return false, "A GPU would not help: the CPU is not what sets the pace."
-	case f.Codec == protocol.JPEG:
-		return false, "A GPU would not help: the jpeg codec runs on the CPU."
 	case gpu > cpu:
 		return true, fmt.Sprintf("The GPU helps: the %s's CPU would hold the transfer back.", end)
 	case gpu > 0:
