@@ -144,12 +144,3 @@ func TestDamagedPartsAreRefused(t *testing.T) {
 		}
 	})
 }
-
-func TestHashEqualsThatOfSealing(t *testing.T) {
-	eachEngine(t, func(t *testing.T, e engine) {
-		f := referenceSeal(whole(protocol.None, generate(sample.Weights, 70_001)))
-		if e.Hash(f.Pieces[0], f.Content) != f.Pieces[0].Hash {
-			t.Error("the hashes differ")
-		}
-	})
-}

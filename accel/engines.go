@@ -12,12 +12,16 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
+// minGPUHash is the size below which a core hashes data for about what handing it over costs.
+const minGPUHash = 64 << 10
+
 // A gpuEngine seals and opens as protocol.Coder does, and leaves its input intact.
 // It declines a frame that is the CPU's work with errors.ErrUnsupported. Any other
 // error but protocol.ErrForged and protocol.ErrMalformed means that it has failed.
 type gpuEngine interface {
 	Seal(key *protocol.Key, f *protocol.Frame) error
 	Open(key *protocol.Key, f *protocol.Frame) error
+	Hash(piece protocol.Piece, data []byte) (protocol.Hash, error)
 	Close()
 }
 
@@ -109,10 +113,21 @@ func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err e
 	return false, p.cpu.Open(key, f)
 }
 
-// Hash returns the hash of data, which is the piece p or its counterpart in a base. No GPU
-// engine offers this by itself, so it runs on the CPU in every mode.
-func (p *Pipeline) Hash(piece protocol.Piece, data []byte) protocol.Hash {
-	return p.cpu.Hash(piece, data)
+// Hash returns the hash of data, which is the piece or its counterpart in a base. The GPU takes
+// data of 64 KiB or more that comes from Buffer. An error is the GPU's, in Mode GPU.
+func (p *Pipeline) Hash(piece protocol.Piece, data []byte) (hash protocol.Hash, onGPU bool, err error) {
+	p.coded.Add(int64(len(data)))
+	if gpu := p.activeGPU(); gpu != nil && len(data) >= minGPUHash {
+		if hash, err = gpu.Hash(piece, data); err == nil {
+			return hash, true, nil
+		}
+		if !errors.Is(err, errors.ErrUnsupported) {
+			if err := p.fallBackToCPU(err); err != nil {
+				return hash, false, err
+			}
+		}
+	}
+	return p.cpu.Hash(piece, data), false, nil
 }
 
 func (p *Pipeline) activeGPU() gpuEngine {

@@ -235,10 +235,9 @@ func TestAFleetUsesTheGPU(t *testing.T) {
 	base, next := nextStep(t, 64)
 	for _, withBase := range []int{0, 4} {
 		sender, receivers := sendStep(t, base, next, withBase, "--engine", "gpu", "--codec", "huffman")
-		// Differences have no kernel, so with a base this checks that they arrive while the GPU is the engine.
 		for _, done := range append(receivers, sender) {
-			if withBase == 0 && done.GPUBytes < 64*mebibyte {
-				t.Errorf("only %d bytes went through the GPU: %s", done.GPUBytes, done.line)
+			if done.GPUBytes < 64*mebibyte || withBase > 0 && peerFields(t, done).Delta < 64*mebibyte {
+				t.Errorf("%d receivers with the base: %s", withBase, done.line)
 			}
 		}
 	}

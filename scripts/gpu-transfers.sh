@@ -3,13 +3,14 @@
 # It runs from the folder that make gpu-bundle gathers, and needs 70 GiB in /dev/shm. RUNS is 3 by default.
 # TINY=1 shrinks every input, to try the script itself.
 #
-#   gpu-transfers.sh [engines] [files] [file] [quic] [release]
+#   gpu-transfers.sh [engines] [files] [file] [quic] [base] [again] [release]
 #
-# The last step needs the previous release in the folder: scripts/release.sh gpu-bundle/release.
+# The last step needs the previous release in the folder, and again compares with it if it is there:
+# scripts/release.sh gpu-bundle/release.
 set -euo pipefail
 cd "$(dirname "$0")"
 if [ $# -eq 0 ]; then
-	set -- engines files file quic
+	set -- engines files file quic base again
 	[ ! -x release/warp ] || set -- "$@" release
 fi
 work=$(mktemp -d /dev/shm/warp-gpu.XXXXXX)
@@ -20,12 +21,14 @@ export WARP_CODE=gpu-transfers-$$ TIMEFORMAT='%R %U %S'
 discard() { find "$@" -type f -print0 2> /dev/null | xargs -0 -r -P 8 -n 1 rm || true; rm -rf "$@"; }
 
 # transfer NAME SENDER-ENGINE RECEIVER-ENGINE [SENDER-FLAG...] moves $work/in.
+# With keep set, the last copy stays; with base set, both ends have that base.
 transfer() {
-	discard "$work/out" "$work/received"
+	[ -n "${keep:-}" ] || discard "$work/out"
+	rm -f "$work/received"
 	{ time {
-		$warp receive --listen 127.0.0.1:19277 --out "$work/out" --engine "$3" --yes --json --quiet > "$work/received" &
+		$warp receive --listen 127.0.0.1:19277 --out "$work/out" --engine "$3" --yes --json --quiet ${base:+--base "$base"} > "$work/received" &
 		until [ -s "$work/received" ] || ! kill -0 $!; do sleep 0.005; done
-		$warp send "$work/in" --connect 127.0.0.1:19277 --engine "$2" --json --quiet "${@:4}" > "$work/sent"
+		$warp send "$work/in" --connect 127.0.0.1:19277 --engine "$2" --json --quiet ${base:+--base "$base"} "${@:4}" > "$work/sent"
 		wait $!
 	} 2>&3; } 3>&2 2> "$work/time"
 	find "$work/in" -type f -printf '%P %s\n' |
@@ -35,8 +38,8 @@ transfer() {
 	field() { sed -nE "\$s/.*\"$2\":\"?([^\",}]*(, [^\"]*)?).*/\1/p" "$work/$1"; }
 	awk -v name="$1" -v bytes="$(field sent bytes)" -v wire="$(field sent wire_bytes)" -v sealed="$(field sent gpu_bytes)" \
 		-v opened="$(field received gpu_bytes)" -v path="$(field sent path)" -v limit="$(field sent bottleneck)" '{
-		printf "%s: %.2f s, %.2f GB/s, wire %.2f GB/s, %.1f CPU-s, GPU sealed %.1f%% and opened %.1f%%, %s, %s\n",
-			name, $1, bytes / $1 / 1e9, wire / $1 / 1e9, $2 + $3, 100 * sealed / bytes, 100 * opened / bytes, path, limit }' "$work/time"
+		printf "%s: %.2f s, %.2f GB/s, wire %.2f GB/s, %.1f CPU-s, %.2f to 1, GPUs took %.1f%% and %.1f%%, %s, %s\n",
+			name, $1, bytes / $1 / 1e9, wire / $1 / 1e9, $2 + $3, wire ? bytes / wire : 0, 100 * sealed / bytes, 100 * opened / bytes, path, limit }' "$work/time"
 }
 
 # bare makes the kernel's four copies of each byte, through a pipe for each file, and does nothing else.
@@ -86,6 +89,28 @@ quic() {
 	for _ in $(seq "$runs"); do
 		transfer '4 x 4 GiB, QUIC' auto auto --transport quic
 		./link.bench -test.run '^$' -test.bench BareQUIC -test.benchtime 1x | grep GB/s
+	done
+}
+
+base() {
+	discard "$work/in" "$work/out" && mkdir "$work/in" "$work/base"
+	./generate step "${size:-2GB}" 1 "$work/in/model.safetensors" "$work/base/model.safetensors"
+	for _ in $(seq "$runs"); do
+		for engine in auto gpu cpu; do
+			base=$work/base transfer "a step of 2 GB at 1 Gbit/s, $engine" $engine $engine --limit 1Gbit
+		done
+	done
+	transfer 'the same without a base' auto auto --limit 1Gbit
+	discard "$work/base"
+}
+
+again() {
+	weights 8 4GiB
+	mkdir -p "$work/out/in" && printf '%s\0' "$work"/in/* | xargs -0 -P 8 -I {} cp -p {} "$work/out/in"
+	for _ in $(seq "$runs"); do
+		[ ! -x release/warp ] || keep=1 warp=release/warp transfer '8 x 4 GiB again, the release' auto auto
+		keep=1 transfer '8 x 4 GiB again, defaults' auto auto
+		keep=1 transfer '8 x 4 GiB again, on the CPU' cpu cpu
 	done
 }
 

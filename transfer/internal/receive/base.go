@@ -201,9 +201,11 @@ func (c *baseChecker) check(m baseCheck) error {
 		start, data := time.Now(), buffer[:piece.Length]
 		readable := k.read(data, piece, m.Extents)
 		s.Load.Disk.Since(start)
-		start = time.Now()
-		reply.Same = readable && s.Engine.Hash(piece, data) == m.Hash
-		if s.Load.Engine.Since(start); reply.Same {
+		if !readable {
+			continue
+		}
+		if hash, _ := s.Hash(piece, data); hash == m.Hash {
+			reply.Same = true
 			m.base.note(&k.matched, m.Chunk)
 			break
 		}

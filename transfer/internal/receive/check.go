@@ -98,9 +98,11 @@ func (c *checker) check(k check) error {
 func (c *checker) match(e *entry, f *file, claim protocol.Claim, buffer []byte) (bool, error) {
 	s, piece := c.session, protocol.PieceOf(e.id, e.offer.Size, claim.Chunk)
 	piece.Hash = claim.Hash
+	var hash protocol.Hash
+	var onGPU bool
 	hasHash := func(data []byte) bool {
-		defer s.Load.Engine.Since(time.Now())
-		return protocol.HashPiece(piece, data) == claim.Hash
+		hash, onGPU = s.Hash(piece, data)
+		return hash == claim.Hash
 	}
 	start := time.Now()
 	data := buffer[:piece.Length]
@@ -125,6 +127,9 @@ func (c *checker) match(e *entry, f *file, claim protocol.Claim, buffer []byte) 
 	if !claim.Hole {
 		s.Counts.Matched.Add(length)
 		f.reused.Add(length)
+	}
+	if onGPU {
+		s.Report.GPU.Add(length)
 	}
 	defer s.Load.Disk.Since(time.Now())
 	return true, c.finalizer.skipOnError(e, use(claim.Chunk, data))

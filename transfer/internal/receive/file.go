@@ -52,7 +52,10 @@ func (f *file) answer(s *session.Session, e *entry) {
 		f.kept = f.store.Kept()
 	}
 	e.expect(f)
-	s.Engine.Expect(max(0, e.offer.Size-f.kept.Count()*protocol.ChunkSize))
+	s.Engine.Expect(max(0, e.offer.Size)) // kept chunks are hashed
+	if f.base != nil {
+		s.Engine.Expect(e.offer.Size) // and so is the base
+	}
 	if e.offer.Kind == protocol.Stream {
 		s.BeginStream()
 	}

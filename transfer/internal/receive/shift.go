@@ -89,15 +89,17 @@ func (c *checker) matchCopies(e *entry, f *file, claim protocol.Claim, buffer []
 	content, start := buffer[:piece.Length], time.Now()
 	readable := f.readCopies(copies, content) == nil
 	s.Load.Disk.Since(start)
-	start = time.Now()
-	piece.Hash = copies.Hash(piece, content)
-	s.Load.Engine.Since(start)
+	var onGPU bool
+	piece.Hash, onGPU = s.Hash(piece, copies.Join(content))
 	partly := copies.Length() < piece.Length
 	if !readable || piece.Hash != claim.Hash || partly && !f.patches.add(claim.Chunk, copies, &c.waitingCopies) {
 		return false, nil
 	}
 	length := int64(copies.Length())
 	s.Counts.Done.Add(length)
+	if onGPU {
+		s.Report.GPU.Add(length)
+	}
 	s.Counts.Matched.Add(length)
 	f.reused.Add(length)
 	if partly {

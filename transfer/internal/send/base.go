@@ -66,6 +66,7 @@ func (c *baseChecker) take(r request) bool {
 	switch answer := r.file.content.answer; {
 	case c == nil:
 	case answer.HasBase && r.patches == nil:
+		c.session.Engine.Expect(r.size()) // the base is hashed too
 		c.queue.Push(r)
 		return true
 	case answer.InOrder:
@@ -139,8 +140,8 @@ func (c *baseChecker) ask(f *file, piece protocol.Piece, extents []protocol.Exte
 			start, data := time.Now(), buffer[:piece.Length]
 			err := f.base.plan.Read(data, extents)
 			s.Load.Disk.Since(start)
-			defer s.Load.Engine.Since(time.Now())
-			return s.Engine.Hash(piece, data), err
+			hash, _ := s.Hash(piece, data)
+			return hash, err
 		})
 		if unreadable == nil {
 			m := &protocol.CheckBase{Entry: piece.Entry, Chunk: int64(piece.Chunk), Hash: hash, Extents: extents}

@@ -28,6 +28,7 @@ func newChecker(s *session.Session, packer *packer) *checker {
 }
 
 func (c *checker) push(f *file, chunks spans.Set) {
+	c.session.Engine.Expect(request{file: f, chunks: f.content.answer.Kept}.size())
 	c.queue.Push(request{file: f, chunks: chunks})
 }
 
@@ -72,7 +73,7 @@ func (c *checker) check(f *file, group protocol.Span, index *shift.Index) error 
 	}
 	defer s.Engine.Release(buffer)
 	s.Counts.Checks.Add(1)
-	claims, missing, err := c.hash(f, group, buffer)
+	claims, missing, byGPU, err := c.hash(f, group, buffer)
 	var patches map[int64]*patch
 	if err == nil && index != nil {
 		claims, missing, patches, err = c.search(f, index, claims, missing)
@@ -88,6 +89,7 @@ func (c *checker) check(f *file, group protocol.Span, index *shift.Index) error 
 		case differing, answered := <-reply:
 			if answered {
 				missing = c.countMatches(f, claims, differing, missing, patches)
+				s.Report.GPU.Add(sizeExcept(f, byGPU, missing))
 			}
 			c.sendMissing(request{file: f, chunks: missing, patches: patches}, group)
 		}
@@ -97,12 +99,12 @@ func (c *checker) check(f *file, group protocol.Span, index *shift.Index) error 
 }
 
 // hash hashes the chunks of group that are holes or kept. The others are missing.
-func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []protocol.Claim, missing spans.Set, err error) {
+func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []protocol.Claim, missing, byGPU spans.Set, err error) {
 	for chunk := group.Start; chunk < group.End && !f.content.isClosed(); chunk++ {
 		start, piece := time.Now(), protocol.PieceOf(f.content.id, f.source.Size, chunk)
 		hole, err := f.source.File.IsHole(chunk)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 		if !hole && !spans.Set(f.content.answer.Kept).Has(chunk) {
 			missing.Add(chunk)
@@ -117,15 +119,28 @@ func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []pr
 				}
 			}
 			c.session.Load.Disk.Since(start)
-			defer c.session.Load.Engine.Since(time.Now())
-			return protocol.HashPiece(piece, data), nil
+			hash, onGPU := c.session.Hash(piece, data)
+			if onGPU {
+				byGPU.Add(chunk)
+			}
+			return hash, nil
 		})
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 		claims = append(claims, protocol.Claim{Chunk: chunk, Hash: hash, Hole: hole})
 	}
-	return claims, missing, nil
+	return claims, missing, byGPU, nil
+}
+
+// sizeExcept returns the bytes in those of the chunks that are not missing.
+func sizeExcept(f *file, chunks, missing spans.Set) (size int64) {
+	for chunk := range chunks.All {
+		if !missing.Has(chunk) {
+			size += int64(protocol.ChunkLength(f.source.Size, chunk))
+		}
+	}
+	return size
 }
 
 // countMatches takes the chunks that matched as sent, and adds the others to missing.

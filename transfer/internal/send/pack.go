@@ -35,13 +35,18 @@ type packer struct {
 	large  []*request // these take turns, since a file takes only one write at a time
 }
 
+// size returns about how many bytes the chunks have.
+func (r request) size() int64 {
+	return min(r.chunks.Count()*protocol.ChunkSize, r.file.source.Size)
+}
+
 func newPacker(s *session.Session, framer *framer) *packer {
 	return &packer{session: s, framer: framer, queue: session.NewQueue[request]()}
 }
 
 // push may be called from any goroutine, and does not wait.
 func (p *packer) push(r request) {
-	p.session.Engine.Expect(min(r.chunks.Count()*protocol.ChunkSize, r.file.source.Size))
+	p.session.Engine.Expect(r.size())
 	if !p.bases.take(r) {
 		p.queue.Push(r)
 	}

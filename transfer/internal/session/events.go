@@ -90,7 +90,7 @@ type Summary struct {
 	Bytes       int64 // content of the files that arrived
 	WireBytes   int64 // frames, before QUIC's or TCP's overhead
 	ReusedBytes int64 // content that the receiver already had
-	GPUBytes    int64 // content that this end's GPU coded, hashed and ciphered
+	GPUBytes    int64 // content that this end's GPU sealed or opened, or found by its hash to be there already
 	MovedBytes  int64 // content that crossed the link
 	DeltaBytes  int64 // the part of that which went as a difference from a base
 	Elapsed     time.Duration

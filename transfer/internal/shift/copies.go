@@ -37,17 +37,21 @@ func (c Copies) Unmoved(chunk int64, length int) bool {
 	return len(c) == 1 && c[0] == protocol.Copy{Length: length, From: chunk * protocol.ChunkSize}
 }
 
-// Hash returns what a claim with these copies states: the hash of the copied bytes, joined.
-// It overwrites content, which is the piece's, unless all of that is copied.
+// Hash returns what a claim with these copies states: the hash of the copied bytes, after Join.
 func (c Copies) Hash(piece protocol.Piece, content []byte) protocol.Hash {
-	piece.Length = 0
+	return protocol.HashPiece(piece, c.Join(content))
+}
+
+// Join returns the copied bytes. It overwrites content, unless all of that is copied.
+func (c Copies) Join(content []byte) []byte {
+	length := 0
 	for _, part := range c {
-		if part.At != piece.Length {
-			copy(content[piece.Length:], content[part.At:][:part.Length])
+		if part.At != length {
+			copy(content[length:], content[part.At:][:part.Length])
 		}
-		piece.Length += part.Length
+		length += part.Length
 	}
-	return protocol.HashPiece(piece, content[:piece.Length])
+	return content[:length]
 }
 
 // Read puts the copied bytes in their places in content.
