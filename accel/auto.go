@@ -7,6 +7,7 @@ import (
 
 	"github.com/warp/warp/internal/cudadriver"
 	"github.com/warp/warp/internal/wait"
+	"github.com/warp/warp/protocol"
 )
 
 // minGPUJob is the size of job from which Auto starts the GPU: about what the cores seal
@@ -17,15 +18,38 @@ var minGPUJob = int64(min(runtime.GOMAXPROCS(0), 16)) * 128 << 20
 // of what the cores manage, so something else is the limit.
 var minGPURate = int64(min(runtime.GOMAXPROCS(0), 16)) * 50e6
 
+// jpegCost is how many bytes of other content a byte in the JPEG packing counts as, for both limits.
+const jpegCost = 16
+
+// loadPatience is how long frames wait for a packing's kernels before Auto gives them to the CPU
+// meanwhile. The driver takes seconds to compile what it has not cached.
+const loadPatience = 200 * time.Millisecond
+
 // ratePeriod is long enough that a pause of the disk or the link does not cost the GPU.
 const ratePeriod = 10 * time.Second
 
 // Expect adds to the known size of the job. Once that is large enough, Auto starts
 // the GPU in the background.
 func (p *Pipeline) Expect(bytes int64) {
-	if p.expected.Add(bytes) >= minGPUJob {
+	least := minGPUJob
+	if p.hasJPEG.Load() {
+		least /= jpegCost
+	}
+	if p.expected.Add(bytes) >= least {
 		p.markLarge()
 		p.Prepare(minGPUJob)
+	}
+}
+
+// count adds a frame to the present rate, by what it costs the CPU.
+func (p *Pipeline) count(f *protocol.Frame) {
+	if f.Codec != protocol.JPEG {
+		p.coded.Add(int64(len(f.Content)))
+		return
+	}
+	p.coded.Add(jpegCost * int64(len(f.Content)))
+	if !p.hasJPEG.Swap(true) {
+		p.Expect(0)
 	}
 }
 

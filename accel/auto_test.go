@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/warp/warp/internal/cudadriver"
+	"github.com/warp/warp/internal/jpeg"
+	"github.com/warp/warp/internal/jpegtest"
 	"github.com/warp/warp/protocol"
 )
 
@@ -66,6 +68,38 @@ func TestAutoStartsTheGPUAheadOfAJobButDoesNotHoldItForAnAbsentPeer(t *testing.T
 			t.Error("the GPU did not start again with the job")
 		}
 	})
+}
+
+func TestAutoTakesAndKeepsTheGPUForLessJPEGData(t *testing.T) {
+	packed := whole(protocol.JPEG, jpegtest.File(256, 256, jpeg.YCbCr420, 90, 1))
+	sealed := referenceSeal(packed).Sealed
+	for name, code := range map[string]func(engine) (protocol.Frame, error){
+		"sealing": func(e engine) (protocol.Frame, error) { return e.seal(packed) },
+		"opening": func(e engine) (protocol.Frame, error) { return e.open(sealed) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			started := make(chan *failingGPU, 1)
+			e, _ := startWith(t, Auto, func() (gpuEngine, error) {
+				gpu := new(failingGPU)
+				gpu.left.Store(1)
+				started <- gpu
+				return gpu, nil
+			})
+			e.Expect(minGPUJob / jpegCost)
+			e.roundTrips([]protocol.Frame{smallFrame()})
+			if synctest.Wait(); len(started) != 0 {
+				t.Fatalf("%s: the GPU started for a small job", name)
+			}
+			_, err := code(e)
+			if synctest.Wait(); err != nil || len(started) != 1 {
+				t.Fatalf("%s: the GPU did not start with the first JPEG frame; %v", name, err)
+			}
+			e.coded.Store(0)
+			if _, err := code(e); err != nil || e.coded.Load() != jpegCost*int64(len(packed.Content)) {
+				t.Errorf("%s: %d bytes count as %d; %v", name, len(packed.Content), e.coded.Load(), err)
+			}
+		})
+	}
 }
 
 func TestAutoSaysNothingOnAHostWithoutAGPU(t *testing.T) {

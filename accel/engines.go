@@ -35,6 +35,9 @@ func startCUDA(options Options, buffers *pool.Pool) (gpuEngine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no usable GPU: %w", err)
 	}
+	if options.Mode == Auto {
+		engine.Patience = loadPatience
+	}
 	return engine, nil
 }
 
@@ -74,7 +77,7 @@ func (s *Sealer) nextNumber() uint64 {
 // whose Content, Sealed and Base come from Buffer, and whose codec is OnGPU unless they
 // have a base.
 func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
-	p.coded.Add(int64(len(f.Content)))
+	p.count(f)
 	f.Number, f.Cipher = s.nextNumber(), protocol.ChaCha
 	if gpu := p.activeGPU(); gpu != nil {
 		err := gpu.Seal(&s.key, f)
@@ -94,11 +97,11 @@ func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 	return false, p.cpu.Seal(&s.key, f)
 }
 
-// Open sets f.Number, f.Pieces and f.Content, and may overwrite f.Sealed. It refuses
+// Open sets f.Number, f.Codec, f.Pieces and f.Content, and may overwrite f.Sealed. It refuses
 // a frame with protocol.ErrForged, protocol.ErrMalformed or protocol.ErrWrongBase; any
 // other error is the GPU's, in Mode GPU. The GPU takes the same frames as in Seal.
 func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err error) {
-	defer func() { p.coded.Add(int64(len(f.Content))) }()
+	defer p.count(f)
 	if gpu := p.activeGPU(); gpu != nil {
 		err := gpu.Open(key, f)
 		if err == nil || errors.Is(err, protocol.ErrForged) || errors.Is(err, protocol.ErrMalformed) {

@@ -40,6 +40,7 @@ type Pipeline struct {
 
 	startGPU func(Options, *pool.Pool) (gpuEngine, error)
 	expected atomic.Int64
+	hasJPEG  atomic.Bool  // a frame has had that packing
 	coded    atomic.Int64 // content in the current ratePeriod
 	gpuStart sync.Once
 	lifetime context.Context // ends with Close

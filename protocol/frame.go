@@ -56,8 +56,8 @@ type Piece struct {
 
 // A Frame is the unit that is sealed, sent and acknowledged. Sealing turns
 // Number, Cipher, Codec, Pieces and Content into Sealed; opening turns Sealed into
-// Number, Cipher, Pieces and Content. Both reuse the output slice's memory, so Content
-// needs a capacity of ChunkSize and Sealed one of MaxFrameSize.
+// Number, Cipher, Pieces and Content, and a Codec as in a Preview. Both reuse the output
+// slice's memory, so Content needs a capacity of ChunkSize and Sealed one of MaxFrameSize.
 type Frame struct {
 	Number  uint64
 	Cipher  Cipher

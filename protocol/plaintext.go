@@ -58,7 +58,7 @@ func (c *Coder) pack(dst []byte, f *Frame) (packing uint32, size, padded int) {
 	return row.packing, size, writePadding(dst, size)
 }
 
-// readPlaintext sets f.Pieces, without their hashes, and f.Content.
+// readPlaintext sets f.Codec, f.Pieces without their hashes, and f.Content.
 func (c *Coder) readPlaintext(f *Frame, plaintext []byte) error {
 	h, err := readPlaintextHeader(plaintext, len(plaintext))
 	if err != nil {
@@ -69,7 +69,7 @@ func (c *Coder) readPlaintext(f *Frame, plaintext []byte) error {
 	if f.Pieces, err = readPieces(f.Pieces[:0], records, h.contentLength); err != nil {
 		return err
 	}
-	f.Content = slices.Grow(f.Content[:0], h.contentLength)[:h.contentLength]
+	f.Codec, f.Content = h.codec, slices.Grow(f.Content[:0], h.contentLength)[:h.contentLength]
 	switch packing := codecs[h.codec].packing; {
 	case packing == packingBlocks && h.packedSize == 0:
 		return c.blocks.unpack(f.Content, packed)

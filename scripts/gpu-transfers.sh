@@ -3,14 +3,14 @@
 # It runs from the folder that make gpu-bundle gathers, and needs 70 GiB in /dev/shm. RUNS is 3 by default.
 # TINY=1 shrinks every input, to try the script itself.
 #
-#   gpu-transfers.sh [engines] [files] [file] [quic] [base] [again] [release]
+#   gpu-transfers.sh [engines] [files] [file] [quic] [base] [again] [jpeg] [release]
 #
 # The last step needs the previous release in the folder, and again compares with it if it is there:
 # scripts/release.sh gpu-bundle/release.
 set -euo pipefail
 cd "$(dirname "$0")"
 if [ $# -eq 0 ]; then
-	set -- engines files file quic base again
+	set -- engines files file quic base again jpeg
 	[ ! -x release/warp ] || set -- "$@" release
 fi
 work=$(mktemp -d /dev/shm/warp-gpu.XXXXXX)
@@ -112,6 +112,16 @@ again() {
 		keep=1 transfer '8 x 4 GiB again, defaults' auto auto
 		keep=1 transfer '8 x 4 GiB again, on the CPU' cpu cpu
 	done
+}
+
+jpeg() {
+	discard "$work/in" "$work/out" && mkdir "$work/in"
+	./generate slide "${size:-1GB}" 1 "$work/in/slide.dcm"
+	for _ in $(seq "$runs"); do
+		transfer '1 GB slide at 1 Gbit/s, defaults' auto auto --limit 1Gbit
+		transfer '1 GB slide at 1 Gbit/s, none' auto auto --limit 1Gbit --codec none
+	done
+	transfer '1 GB slide, jpeg' gpu gpu --codec jpeg
 }
 
 release() {

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/warp/warp/accel/internal/pool"
 	"github.com/warp/warp/protocol"
@@ -24,6 +25,10 @@ var errPieces = errors.New("the frame's pieces do not describe its content")
 // Seal and Open do as protocol.Coder's do, but leave their input intact. They decline,
 // with errors.ErrUnsupported, a frame that is better done on the CPU.
 type Engine struct {
+	// Patience, unless 0, is how long a packing may take to start before its frames are declined
+	// until it has. Set it before the first call.
+	Patience time.Duration
+
 	gpus         []*gpu
 	buffers      *pool.Pool
 	releaseSlabs func()
@@ -31,7 +36,7 @@ type Engine struct {
 
 	calls   sync.RWMutex // held for reading by every call, so that Close waits for them
 	closed  bool
-	queues  map[*packing]func() (*queues, error) // each starts its packing on the first call
+	queues  map[*packing]func() *startup // each starts its packing on the first call
 	closing chan struct{}
 
 	pinning sync.Mutex
@@ -42,9 +47,9 @@ type Engine struct {
 // Start returns an engine for frames whose memory is from buffers.
 func Start(ordinals []int, buffers *pool.Pool) (*Engine, error) {
 	slabs, release := buffers.Hold()
-	e := &Engine{buffers: buffers, releaseSlabs: release, queues: map[*packing]func() (*queues, error){}, closing: make(chan struct{})}
+	e := &Engine{buffers: buffers, releaseSlabs: release, queues: map[*packing]func() *startup{}, closing: make(chan struct{})}
 	for _, p := range append(slices.Collect(maps.Values(packings)), blocksPacking, deltaPacking) {
-		e.queues[p] = sync.OnceValues(func() (*queues, error) { return e.startPacking(p) })
+		e.queues[p] = sync.OnceValue(func() *startup { return e.begin(p) })
 	}
 	if err := e.start(ordinals, slabs); err != nil {
 		e.Close()
@@ -61,7 +66,7 @@ func (e *Engine) start(ordinals []int, slabs [][]byte) error {
 		}
 		e.gpus = append(e.gpus, g)
 	}
-	if _, err := e.queues[blocksPacking](); err != nil {
+	if _, err := e.queues[blocksPacking]().wait(); err != nil {
 		return err
 	}
 	for _, slab := range slabs {
@@ -70,18 +75,6 @@ func (e *Engine) start(ordinals []int, slabs [][]byte) error {
 		}
 	}
 	return nil
-}
-
-func (e *Engine) startPacking(p *packing) (*queues, error) {
-	q := &queues{make(chan *request), make(chan *request), make(chan *request), e.closing}
-	for _, g := range e.gpus {
-		first, err := g.newBatch(p, p.frames)
-		if err != nil {
-			return nil, err
-		}
-		e.serving.Go(func() { g.serve(first, q) })
-	}
-	return q, nil
 }
 
 // Device returns the first device's name, and its memory in bytes.
@@ -126,7 +119,7 @@ func (e *Engine) Open(key *protocol.Key, f *protocol.Frame) error {
 	if !ok || preview.Cipher != protocol.ChaCha || !preview.Codec.OnGPU() && preview.Extents == nil || preview.ContentLength > cap(f.Content) {
 		return errors.ErrUnsupported
 	}
-	f.Number, f.Content, f.Extents = preview.Number, f.Content[:preview.ContentLength], preview.Extents
+	f.Number, f.Codec, f.Content, f.Extents = preview.Number, preview.Codec, f.Content[:preview.ContentLength], preview.Extents
 	p := packingOf(preview.Codec)
 	if f.Extents != nil {
 		p = deltaPacking
@@ -172,7 +165,7 @@ func (e *Engine) submit(p *packing, r *request, prepare func(*request) error, qu
 			return err
 		}
 	}
-	q, err := e.queues[p]()
+	q, err := e.queues[p]().wait()
 	if err != nil {
 		return err
 	}

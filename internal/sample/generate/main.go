@@ -1,6 +1,6 @@
 // Generate writes a file of sample data, using all cores.
 //
-//	generate weights|text|random SIZE SEED FILE
+//	generate weights|text|random|slide SIZE SEED FILE
 //	generate step SIZE SEED NEXT BASE
 //
 // SIZE may have a unit, as in 4GiB.
@@ -35,11 +35,12 @@ func main() {
 func run(args []string) error {
 	step := len(args) == 5 && strings.EqualFold(args[0], "step")
 	if len(args) != 4 && !step {
-		return errors.New("usage: generate weights|text|random SIZE SEED FILE, or generate step SIZE SEED NEXT BASE")
+		return errors.New("usage: generate weights|text|random|slide SIZE SEED FILE, or generate step SIZE SEED NEXT BASE")
 	}
 	fill, ok := kinds[strings.ToLower(args[0])]
-	if !ok && !step {
-		return fmt.Errorf("unknown kind %q: choose weights, text or random", args[0])
+	slide := strings.EqualFold(args[0], "slide")
+	if !ok && !step && !slide {
+		return fmt.Errorf("unknown kind %q: choose weights, text, random or slide", args[0])
 	}
 	size, err := humanize.ParseBytes(args[1])
 	if err != nil {
@@ -51,6 +52,9 @@ func run(args []string) error {
 	}
 	if step {
 		return writeStep(size, seed, args[3], args[4])
+	}
+	if slide {
+		return writeSlide(size, seed, args[3])
 	}
 	file, err := os.Create(args[3])
 	if err != nil {

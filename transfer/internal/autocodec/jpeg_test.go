@@ -25,7 +25,7 @@ func TestJPEGIsPackedWhereThatIsFaster(t *testing.T) {
 			for range frames {
 				frame, rate := Sealed{Length: protocol.ChunkSize}, w.link
 				if frame.On = s.On(); frame.On {
-					frame.Packed, frame.CPUTime, rate = true, seconds(protocol.ChunkSize/coreRate), packed
+					frame.Packed, frame.Time, rate = true, seconds(protocol.ChunkSize/coreRate), packed
 				}
 				if receipts.All++; frame.On && packed == w.receiver {
 					receipts.Busy++
@@ -57,13 +57,42 @@ func TestFewFramesGoTheWrongWayAtTheStart(t *testing.T) {
 		for range 100 {
 			frame := Sealed{On: s.On(), Packed: s.On(), Length: protocol.ChunkSize}
 			if frame.On {
-				frame.CPUTime, packed = 50*time.Millisecond, packed+1
+				frame.Time, packed = 50*time.Millisecond, packed+1
 			}
-			now = now.Add(max(seconds(protocol.ChunkSize/c.link), frame.CPUTime/2))
+			now = now.Add(max(seconds(protocol.ChunkSize/c.link), frame.Time/2))
 			s.Record(now, frame)
 		}
 		if packed < c.least || packed > c.most {
 			t.Errorf("%+v: %d were packed", c, packed)
+		}
+	}
+}
+
+func TestAGPUPacksOnLinksThatTheCoresCannotFill(t *testing.T) {
+	const coreRate, gpuRate, packedShare, frames, joinsAt, loadedAt = 14e6, 2e9, 0.78, 20_000, 50, 150
+	for _, link := range []float64{125e6, 1.25e9, 2.5e9, 10e9} {
+		s := NewJPEGSwitch(0, false, func() lanes.Receipts { return lanes.Receipts{} })
+		s.cores = 4
+		now, packed := time.Unix(1, 0), min(link/packedShare, gpuRate)
+		var start time.Time
+		for i := range frames {
+			frame, rate := Sealed{On: s.On(), OnGPU: i >= joinsAt, Length: protocol.ChunkSize}, link
+			switch frame.Packed = frame.On; {
+			case frame.On && i < loadedAt:
+				frame.OnGPU, frame.Time, rate = false, seconds(protocol.ChunkSize/coreRate), 4*coreRate
+			case frame.On && packed == gpuRate:
+				frame.Time, rate = seconds(96*protocol.ChunkSize/gpuRate), packed
+			case frame.On:
+				frame.Time, rate = 15*time.Millisecond, packed
+			}
+			if now = now.Add(seconds(protocol.ChunkSize / rate)); i == loadedAt {
+				start = now
+			}
+			s.Record(now, frame)
+		}
+		best := frames * protocol.ChunkSize / max(packed, link)
+		if took := now.Sub(start).Seconds(); took > 1.05*best {
+			t.Errorf("a link of %.0f MB/s took %.1f s, where the better choice takes %.1f s", link/1e6, took, best)
 		}
 	}
 }

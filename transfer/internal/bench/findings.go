@@ -17,8 +17,9 @@ type Findings struct {
 	Codec      protocol.Codec // with which this host's engines were measured
 	GPU        accel.Rates
 	NoGPU      error // why no GPU of this host was measured
-	// JPEGSeal and JPEGOpen are this host's CPU with the jpeg codec, or 0 if the job has little JPEG data.
-	JPEGSeal, JPEGOpen int64
+	// JPEGSeal and JPEGOpen are this host's CPU with the jpeg codec, and the other two its GPU. They
+	// are 0 if the job has little JPEG data.
+	JPEGSeal, JPEGOpen, GPUJPEGSeal, GPUJPEGOpen int64
 
 	Alone       bool // this host was the peer too
 	Sends       bool // the job is this end's, not the peer's
@@ -53,6 +54,8 @@ func (f *Findings) Rates() (rates []Rate) {
 	addHost("host", f.Host)
 	add("host", "JPEG seal", f.JPEGSeal)
 	add("host", "JPEG open", f.JPEGOpen)
+	add("host", "GPU JPEG seal", f.GPUJPEGSeal)
+	add("host", "GPU JPEG open", f.GPUJPEGOpen)
 	add("host", "PCIe upload", int64(f.GPU.Upload))
 	add("host", "PCIe download", int64(f.GPU.Download))
 	add("host", "PCIe both ways", int64(f.GPU.BothWays))

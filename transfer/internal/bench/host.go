@@ -31,17 +31,19 @@ func (b *bencher) measureHost(ctx context.Context) error {
 		content = make([]byte, protocol.ChunkSize)
 		sample.Weights(content, 1)
 	}
-	if f.NoGPU = b.measureGPU(content); f.NoGPU != nil {
+	jpeg := gauge.ReadJPEG(ctx, b.census)
+	if f.NoGPU = b.measureGPU(ctx, content, jpeg); f.NoGPU != nil {
 		f.Codec = b.codecFor(content, false)
 	}
 	if f.Host.CPUSeal, f.Host.CPUOpen, err = gauge.CPU(content, f.Codec); err != nil {
 		return err
 	}
-	if f.JPEGSeal, f.JPEGOpen, err = gauge.JPEG(ctx, b.census); err != nil {
+	if f.JPEGSeal, f.JPEGOpen, err = jpeg.CPU(); err != nil {
 		return err
 	}
 	if f.Codec == protocol.JPEG && f.JPEGSeal > 0 { // content lacks the headers that large images need
 		f.Host.CPUSeal, f.Host.CPUOpen = f.JPEGSeal, f.JPEGOpen
+		f.Host.GPUSeal, f.Host.GPUOpen = f.GPUJPEGSeal, f.GPUJPEGOpen
 	}
 	return nil
 }
@@ -54,7 +56,7 @@ func (b *bencher) codecFor(content []byte, withGPU bool) protocol.Codec {
 }
 
 // measureGPU also chooses the codec, unless it returns why there is no GPU to measure.
-func (b *bencher) measureGPU(content []byte) error {
+func (b *bencher) measureGPU(ctx context.Context, content []byte, jpeg gauge.JPEGSample) error {
 	if session.Choice(b.options.Engine) == "cpu" {
 		return errors.New("--engine cpu rules it out")
 	}
@@ -68,7 +70,12 @@ func (b *bencher) measureGPU(content []byte) error {
 	if err != nil {
 		return err
 	}
+	seal, open, err := jpeg.GPU(ctx, devices[0])
+	if err != nil {
+		return err
+	}
 	f := &b.found
+	f.GPUJPEGSeal, f.GPUJPEGOpen = seal, open
 	f.Codec, f.GPU, f.Host.GPUSeal, f.Host.GPUOpen = codec, rates, int64(rates.Seal), int64(rates.Open)
 	return nil
 }

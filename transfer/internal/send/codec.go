@@ -88,10 +88,9 @@ func (p *codecPicker) record(frame *protocol.Frame, length int64, how pick, onGP
 		p.chooser.Record(*how.choice, onGPU)
 	}
 	if p.jpegSwitch != nil {
-		now, sealed := time.Now(), autocodec.Sealed{On: how.wantsJPEG, Packed: frame.Codec == protocol.JPEG, Length: int(length)}
-		if !onGPU {
-			sealed.CPUTime = now.Sub(how.start)
-		}
-		p.jpegSwitch.Record(now, sealed)
+		now := time.Now()
+		p.jpegSwitch.Record(now, autocodec.Sealed{
+			On: how.wantsJPEG, Packed: frame.Codec == protocol.JPEG, OnGPU: onGPU, Length: int(length), Time: now.Sub(how.start),
+		})
 	}
 }
