@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -25,6 +26,18 @@ func TestNohupOutlivesAHangup(t *testing.T) {
 	must(t, sender.cmd.Process.Signal(syscall.SIGHUP))
 	start(t, "receive", "--connect", address, "--out", out, "--timeout", "1m").succeeds()
 	sender.succeeds()
+}
+
+func TestAFrozenPeerIsGivenUp(t *testing.T) {
+	t.Parallel()
+	file := newCargo(t, 1)
+	sender := start(t, "send", file.source, "--listen", "127.0.0.1:0")
+	address := sender.address()
+	must(t, sender.cmd.Process.Signal(syscall.SIGSTOP))
+	receiver := start(t, "receive", "--connect", address, "--out", file.out, "--timeout", "2s")
+	if message := receiver.exits(1); receiver.await("error", nil).Kind != "timeout" || strings.Contains(message, "closed network") {
+		t.Error(message)
+	}
 }
 
 func TestAnInterruptEndsWarpWhileItsReaderIsStalled(t *testing.T) {

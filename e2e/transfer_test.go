@@ -110,3 +110,14 @@ func TestIncompressibleDataHardlyGrows(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeJobSaysNothingOfAMissingGPU(t *testing.T) {
+	source := testtree.Write(t, tempDir(t), "zeros", make([]byte, 160*mebibyte))
+	send := command("send", source, "--listen", "127.0.0.1:0", "--transport", "tcp")
+	send.Env = append(send.Env, "GOMAXPROCS=1", "CUDA_VISIBLE_DEVICES=") // a job that one core would hand to a GPU
+	sender := launch(t, send)
+	start(t, "receive", "--connect", sender.address(), "--out", tempDir(t), "--engine", "cpu").succeeds()
+	if message := sender.exits(0); strings.Contains(message, "libcuda") {
+		t.Error(message)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/warp/warp/accel"
@@ -126,6 +127,9 @@ func (e *Endpoint) next(ctx context.Context, timeout, silence time.Duration) (*S
 	wait, cancel := context.WithTimeout(ctx, max(timeout-silence, min(timeout, minReconnectTime)))
 	defer cancel()
 	l, err := e.meeting.Next(wait)
+	if wait.Err() != nil && errors.Is(err, net.ErrClosed) { // by the timeout itself
+		err = errors.New("it took the connection, but did not answer")
+	}
 	switch {
 	case err == nil:
 		e.met = true
