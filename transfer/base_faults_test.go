@@ -75,7 +75,7 @@ func offerAgainst(t *testing.T, base string, size int64) (*mock, *protocol.Answe
 	receiver := inBackground(&x.receive.Options, func() (Summary, error) { return x.Receive(t.Context(), out) })
 	m := newMock(t, x, protocol.Sender)
 	stop := sync.OnceValue(func() result {
-		m.CloseWith(&protocol.Fail{Reason: "enough"})
+		m.quit()
 		return receiver()
 	})
 	m.Send(&protocol.Manifest{Names: []string{"top"}})

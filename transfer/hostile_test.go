@@ -56,6 +56,12 @@ func (m *mock) refusal() string {
 	}
 }
 
+// quit ends the transfer, and reads on until the real end has hung up.
+func (m *mock) quit() {
+	m.Send(&protocol.Fail{Reason: "enough"})
+	m.refusal()
+}
+
 func (m *mock) seal(piece protocol.Piece, content []byte) []byte {
 	piece.Length = len(content)
 	frame := &protocol.Frame{Number: m.frames, Pieces: []protocol.Piece{piece}, Content: content, Sealed: make([]byte, protocol.MaxFrameSize)}

@@ -86,6 +86,9 @@ func (m model) shareLinks(flows []*flow) {
 
 func (m model) run(t *testing.T) result {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("the simulation has one goroutine, and is slow under the race detector")
+	}
 	frameTime := time.Duration(protocol.ChunkSize / m.rate * float64(time.Second))
 	one, step := frameTime*time.Duration(m.frames)+2*m.rtt, frameTime/20
 	s, random := New(), rand.New(rand.NewPCG(1, 2))
