@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -38,10 +39,20 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// Fixed ports lie below those that the system hands out, so that no other socket takes one while it is not in use.
+const firstFixedPort, fixedPorts = 10000, 10000
+
+var lastFixedPort atomic.Int32
+
+// freeAddress returns a loopback address that no other test gets.
+func freeAddress() (address string, err error) {
+	for range 100 {
+		// The process id keeps two runs of these tests apart.
+		port := firstFixedPort + (100*os.Getpid()+int(lastFixedPort.Add(1)))%fixedPorts
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+			return listener.Addr().String(), listener.Close()
+		}
 	}
-	return listener.Addr().String(), listener.Close()
+	return "", err
 }
