@@ -49,7 +49,7 @@ func TestTheSenderFollowsEachAcksCipher(t *testing.T) {
 		}
 		m.Send(&protocol.Ack{Frame: f.Number, Wanted: protocol.AES - protocol.Cipher(i%2)})
 	}
-	m.CloseWith(&protocol.Fail{Reason: "enough"})
+	m.quit()
 	sender()
 }
 

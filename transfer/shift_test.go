@@ -145,7 +145,7 @@ func TestCopiesAreCheckedByContent(t *testing.T) {
 	replica := writeOutdated(t, out, "top", old)
 	m, receiver := offerOutdated(t, newOverwriteTrial(t), out)
 	defer receiver()
-	defer m.CloseWith(&protocol.Fail{Reason: "the test is over"})
+	defer m.quit()
 	if check(m, old) != 1 || check(m, content) != 0 {
 		t.Fatal("a false match is accepted, or a true one is not")
 	}
