@@ -81,10 +81,11 @@ func (c *Chooser) Choose(content []byte, cache *Cache) Choice {
 	return Choice{codec, level, len(content), start, time.Now()}
 }
 
-// ChooseUnread is Choose for a chunk that has not been read. It fails if it is time for a sample.
-func (c *Chooser) ChooseUnread(cache *Cache) (choice Choice, ok bool) {
+// ChooseUnread is Choose for a chunk that has not been read. It fails if it is time for a sample,
+// or if the caller wants JPEG data and the file may have some.
+func (c *Chooser) ChooseUnread(cache *Cache, wantsJPEG bool) (choice Choice, ok bool) {
 	start, level := time.Now(), c.currentLevel()
-	codec, ok := cache.remembered(start, level)
+	codec, ok := cache.remembered(start, level, wantsJPEG)
 	return Choice{codec, level, protocol.ChunkSize, start, start}, ok
 }
 

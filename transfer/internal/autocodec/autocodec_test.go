@@ -63,21 +63,29 @@ func TestCacheFollowsAFileThatChanges(t *testing.T) {
 func TestAnUnreadChunkGetsOnlyAFreshSamplesCodec(t *testing.T) {
 	var cache Cache
 	now := time.Now()
-	if _, ok := cache.remembered(now, quick); ok {
+	if _, ok := cache.remembered(now, quick, false); ok {
 		t.Error("a codec is known without a sample")
 	}
 	want := cache.codec(now, quick, make([]byte, protocol.ChunkSize))
-	if got, ok := cache.remembered(now, quick); !ok || got != want {
+	if got, ok := cache.remembered(now, quick, false); !ok || got != want {
 		t.Errorf("after a sample that chose %v: %v, %v", want, got, ok)
 	}
-	if _, ok := cache.remembered(now, thorough); ok {
+	if _, ok := cache.remembered(now, thorough, false); ok {
 		t.Error("a sample serves another level")
 	}
-	if _, ok := cache.remembered(cache.until, quick); ok {
+	if _, ok := cache.remembered(cache.until, quick, false); ok {
 		t.Error("an old sample serves")
 	}
-	if got, ok := cache.remembered(cache.until, store); !ok || got != protocol.None {
+	if _, ok := cache.remembered(cache.until, quick, false); !ok {
+		t.Error("two chunks are read for one sample")
+	}
+	if got, ok := cache.remembered(cache.until, store, false); !ok || got != protocol.None {
 		t.Errorf("storing needs no sample, but got %v, %v", got, ok)
+	}
+	_, before := cache.remembered(now, quick, true)
+	cache.NoteJPEG()
+	if _, after := cache.remembered(now, quick, true); !before || after {
+		t.Errorf("where JPEG data is wanted, a sample serves: %v before the file showed any, %v after", before, after)
 	}
 }
 

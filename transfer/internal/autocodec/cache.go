@@ -21,6 +21,9 @@ type Cache struct {
 	level Level
 	best  protocol.Codec
 	until time.Time
+
+	sampling bool // one chunk is being read for the next sample, so the others need not be
+	hasJPEG  bool
 }
 
 func (c *Cache) codec(now time.Time, level Level, content []byte) protocol.Codec {
@@ -28,17 +31,31 @@ func (c *Cache) codec(now time.Time, level Level, content []byte) protocol.Codec
 	defer c.mu.Unlock()
 	if c.level != level || !now.Before(c.until) {
 		start := time.Now()
-		c.level, c.best = level, bestCodec(level, content)
+		c.level, c.best, c.sampling = level, bestCodec(level, content), false
 		c.until = start.Add(min(sampleLife*time.Since(start), maxSampleLife))
 	}
 	return c.best
 }
 
-func (c *Cache) remembered(now time.Time, level Level) (codec protocol.Codec, ok bool) {
-	if level == store {
+// NoteJPEG records that the file has JPEG data.
+func (c *Cache) NoteJPEG() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hasJPEG = true
+}
+
+func (c *Cache) remembered(now time.Time, level Level, wantsJPEG bool) (codec protocol.Codec, ok bool) {
+	if level == store && !wantsJPEG {
 		return protocol.None, true
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.best, c.level == level && now.Before(c.until)
+	if c.level != level || c.until.IsZero() || wantsJPEG && c.hasJPEG {
+		return 0, false
+	}
+	if !now.Before(c.until) && !c.sampling {
+		c.sampling = true
+		return 0, false
+	}
+	return c.best, true
 }

@@ -63,6 +63,7 @@ func (p *codecPicker) pick(frame *protocol.Frame, wantsJPEG bool, cache *autocod
 		frame.Codec = *p.fixed
 	case wantsJPEG && jpegpack.Covered(frame.Content, frame.Hints) > enough:
 		frame.Codec = protocol.JPEG
+		cache.NoteJPEG()
 	default:
 		choice := p.chooser.Choose(frame.Content, cache)
 		frame.Codec, how.choice = choice.Codec, &choice
@@ -71,15 +72,15 @@ func (p *codecPicker) pick(frame *protocol.Frame, wantsJPEG bool, cache *autocod
 }
 
 // pickUnread is pick for a frame of one full chunk that has not been read. It fails if the content must be seen.
-func (p *codecPicker) pickUnread(frame *protocol.Frame, cache *autocodec.Cache) (how pick, ok bool) {
-	how.start = time.Now()
+func (p *codecPicker) pickUnread(frame *protocol.Frame, wantsJPEG bool, cache *autocodec.Cache) (how pick, ok bool) {
+	how = pick{start: time.Now(), wantsJPEG: wantsJPEG}
 	if p.fixed != nil {
 		frame.Codec = *p.fixed
 		return how, true
 	}
-	choice, ok := p.chooser.ChooseUnread(cache)
+	choice, ok := p.chooser.ChooseUnread(cache, wantsJPEG)
 	frame.Codec, how.choice = choice.Codec, &choice
-	return how, ok
+	return how, ok && !p.alwaysJPEG
 }
 
 // record learns from the time that sealing the frame has taken.

@@ -103,8 +103,8 @@ func (f *framer) fill(chunks []chunk) error {
 // length too. The caller releases the frame's Sealed. The frame is nil if there is none to send.
 func (f *framer) build(chunks []chunk) (*protocol.Frame, []chunk, int64, error) {
 	engine, wantsJPEG := f.session.Engine, f.picker.wantsJPEG()
-	if run, ok := chunks[0].reader.(*pinnedRun); ok && !wantsJPEG {
-		if frame := f.sealPinned(run, chunks[0]); frame != nil {
+	if run, ok := chunks[0].reader.(*pinnedRun); ok {
+		if frame := f.sealPinned(run, chunks[0], wantsJPEG); frame != nil {
 			return frame, chunks, protocol.ChunkSize, nil
 		}
 	}

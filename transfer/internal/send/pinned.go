@@ -59,8 +59,13 @@ func (r *pinnedRun) Release() {
 
 // sealPinned returns the sealed frame of a chunk, and releases that, or returns nil to have it read.
 // Reading then meets whatever was wrong, and reports it.
-func (f *framer) sealPinned(run *pinnedRun, c chunk) *protocol.Frame {
+func (f *framer) sealPinned(run *pinnedRun, c chunk, wantsJPEG bool) *protocol.Frame {
 	s := f.session
+	frame := &protocol.Frame{Pieces: []protocol.Piece{c.piece}}
+	how, ok := f.picker.pickUnread(frame, wantsJPEG, &c.of.codecCache)
+	if !ok {
+		return nil
+	}
 	run.pin.Do(func() {
 		defer s.Load.Disk.Since(time.Now())
 		if file, offset := run.Mappable(run.first, runChunks); file != nil {
@@ -68,11 +73,6 @@ func (f *framer) sealPinned(run *pinnedRun, c chunk) *protocol.Frame {
 		}
 	})
 	if run.pages == nil {
-		return nil
-	}
-	frame := &protocol.Frame{Pieces: []protocol.Piece{c.piece}}
-	how, ok := f.picker.pickUnread(frame, &c.of.codecCache)
-	if !ok {
 		return nil
 	}
 	var err error
