@@ -2,6 +2,7 @@ package accel
 
 import (
 	"os"
+	"slices"
 
 	"github.com/warp/warp/accel/internal/pool"
 	"github.com/warp/warp/protocol"
@@ -57,6 +58,27 @@ func (g *Pages) Seal(s *Sealer, f *protocol.Frame, index int) bool {
 		g.pipeline.coded.Add(protocol.ChunkSize)
 	}
 	return err == nil
+}
+
+// HashPages is Hash for the pages of count whole chunks of a file from offset on, the first of
+// which is the given piece. It returns nil unless the GPU took them all; the caller then reads them.
+func (p *Pipeline) HashPages(file *os.File, offset int64, piece protocol.Piece, count int) []protocol.Hash {
+	g := p.PinPages(file, offset, count)
+	if g == nil {
+		return nil
+	}
+	defer g.Close()
+	hashes := make([]protocol.Hash, 0, count)
+	for chunk := range slices.Chunk(g.memory, protocol.ChunkSize) {
+		hash, err := g.gpu.Hash(piece, chunk)
+		if err != nil {
+			return nil
+		}
+		hashes = append(hashes, hash)
+		piece.Chunk++
+	}
+	p.coded.Add(int64(len(g.memory)))
+	return hashes
 }
 
 // Close unpins the pages. No Seal may be under way.

@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"testing"
+	"time"
 
 	"github.com/warp/warp/internal/sample"
 	"github.com/warp/warp/internal/testtree"
@@ -59,4 +60,32 @@ func TestAFileThatShrinksUnderTheGPUIsNamed(t *testing.T) {
 	must(t, os.Truncate(source, mebibyte))
 	resume()
 	leaveOut(t, "it changed while it was being sent", sender, receiver)
+}
+
+func TestGPUsCheckWhatIsThereAlready(t *testing.T) {
+	requireGPU(t)
+	const size = 18*mebibyte + 100_000 // one check's worth of pages, and chunks that are read
+	content, dir := testtree.Random(size, 1), tempDir(t)
+	copied := testtree.Write(t, dir, "out/model", content)
+	send := func(flags ...string) (sender, receiver *process) {
+		source := testtree.Write(t, dir, "model", content)
+		for _, path := range []string{source, copied} { // another time would start a search for shifted content
+			must(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)))
+		}
+		return startPair(t, []string{source, "--engine", "gpu", "--codec", "none"}, append(flags, "--out", dir+"/out", "--engine", "gpu")...)
+	}
+	reuse := func(reused int64, flags ...string) {
+		sender, receiver := send(flags...)
+		for _, done := range []event{receiver.succeeds(), sender.succeeds()} {
+			if done.GPUBytes != size || done.ReusedBytes != reused {
+				t.Errorf("%s", done.line)
+			}
+		}
+		testtree.Same(t, dir+"/model", copied)
+	}
+	reuse(size)
+	content[9*mebibyte]++
+	sender, receiver := send()
+	leaveOut(t, "--overwrite", sender, receiver)
+	reuse(size-mebibyte, "--overwrite")
 }
