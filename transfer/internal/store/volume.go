@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/warp/warp/internal/tmpfs"
 	"github.com/warp/warp/transfer/internal/stamp"
 )
 
@@ -24,6 +25,7 @@ type volume struct {
 	handle *os.File // opened before the first write, so that it sees every write error; may be nil
 	traits
 	space space
+	huge  tmpfs.HugePages
 
 	unflushed atomic.Bool  // some file or directory relies on syncfs
 	noUnnamed atomic.Bool  // linking an unnamed file has failed

@@ -71,6 +71,9 @@ func (p *partial) writeSparse(data []byte, offset int64) error {
 // would wait for it copies through a mapping instead.
 func (p *partial) writeDense(data []byte, offset int64) error {
 	volume, m := p.dir.volume, &p.mapping
+	if volume.memory {
+		volume.huge.Prepare(p.file, offset, p.offer.Size)
+	}
 	if volume.memory && p.journal != nil && runtime.GOMAXPROCS(0) >= coresForMapping {
 		m.open(p.file, p.offer.Size)
 		// Workers wait here for whichever way is free first, or they would all end up at the lock.
