@@ -21,9 +21,14 @@ type compression struct {
 }
 
 func subtree() {
-	TEXT("hashEightAVX2", 0, "func(out *[256]byte, in *byte, blocks int, counters *[2][8]uint32, flags, lastFlags uint32)")
-	in, blocks, counters := argument("in"), argument("blocks"), argument("counters")
 	iv := constants("iv", append(blake3IV, 64)...)
+	hashEight(iv)
+	hashSixteen(iv)
+}
+
+func hashEight(iv Mem) {
+	TEXT("hashEightAVX2", 0, "func(out *byte, in *byte, blocks int, counters *[2][16]uint32, flags, lastFlags uint32)")
+	in, blocks, counters := argument("in"), argument("blocks"), argument("counters")
 	c := compression{rotations: map[int]Mem{8: byteRotation("rotate8", 1), 16: byteRotation("rotate16", 2)}}
 
 	scratch := GP64()
@@ -54,7 +59,7 @@ func subtree() {
 			VPBROADCASTD(iv.Offset(4*i), c.v[8+i])
 		}
 		VMOVDQU(Mem{Base: counters}, c.v[12])
-		VMOVDQU(Mem{Base: counters, Disp: 32}, c.v[13])
+		VMOVDQU(Mem{Base: counters, Disp: 64}, c.v[13])
 		VPBROADCASTD(iv.Offset(32), c.v[14])
 		scalar := XMM()
 		VMOVD(flags, scalar)
@@ -66,7 +71,7 @@ func subtree() {
 
 	out := argument("out")
 	for half := range 2 {
-		for i, words := range transpose(c.v[4*half:]) {
+		for i, words := range transpose(c.v[4*half:], YMM) {
 			VMOVDQU(words.AsX(), Mem{Base: out, Disp: 32*i + 16*half})
 			VEXTRACTI128(U8(1), words, Mem{Base: out, Disp: 32*(i+4) + 16*half})
 		}
@@ -83,14 +88,14 @@ func byteRotation(name string, bytes uint32) Mem {
 	return constants(name, words...)
 }
 
-// transpose turns rows into columns in each half of four vectors.
-func transpose(rows []VecVirtual) []VecVirtual {
-	a, b, c, d := YMM(), YMM(), YMM(), YMM()
+// transpose turns rows into columns in each 16 bytes of four vectors.
+func transpose(rows []VecVirtual, vector func() VecVirtual) []VecVirtual {
+	a, b, c, d := vector(), vector(), vector(), vector()
 	VPUNPCKLDQ(rows[1], rows[0], a)
 	VPUNPCKHDQ(rows[1], rows[0], b)
 	VPUNPCKLDQ(rows[3], rows[2], c)
 	VPUNPCKHDQ(rows[3], rows[2], d)
-	columns := []VecVirtual{YMM(), YMM(), YMM(), YMM()}
+	columns := []VecVirtual{vector(), vector(), vector(), vector()}
 	VPUNPCKLQDQ(c, a, columns[0])
 	VPUNPCKHQDQ(c, a, columns[1])
 	VPUNPCKLQDQ(d, b, columns[2])
@@ -105,7 +110,7 @@ func (c *compression) loadMessage(nodes []Register, offset Register) {
 			VBROADCASTI128(Mem{Base: nodes[i], Index: offset, Scale: 1, Disp: 16 * quarter}, row)
 			VINSERTI128(U8(1), Mem{Base: nodes[i+4], Index: offset, Scale: 1, Disp: 16 * quarter}, row, row)
 		}
-		for i, words := range transpose(rows) {
+		for i, words := range transpose(rows, YMM) {
 			VMOVDQA(words, c.message[4*quarter+i])
 		}
 	}

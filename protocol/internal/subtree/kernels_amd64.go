@@ -8,49 +8,80 @@ import (
 )
 
 const (
-	lanes     = 8
+	maxLanes  = 16
 	valueSize = 32
 )
 
-// A row is the chaining values of eight subtrees that lie side by side.
-type row = [lanes * valueSize]byte
+// A kernel hashes as many consecutive nodes at once as it has lanes.
+type kernel int
 
-// hashEightAVX2 hashes eight consecutive nodes of that many blocks each.
-//
+const (
+	avx2   kernel = 8
+	avx512 kernel = 16
+)
+
+// A pair has room for two rows, each the chaining values of one subtree for every lane.
+type pair = [2 * maxLanes * valueSize]byte
+
+// counters are the low and the high words of each lane's counter.
+type counters = [2][maxLanes]uint32
+
 //go:noescape
-func hashEightAVX2(out *row, in *byte, blocks int, counters *[2][lanes]uint32, flags, lastFlags uint32)
+func hashEightAVX2(out *byte, in *byte, blocks int, counters *counters, flags, lastFlags uint32)
+
+//go:noescape
+func hashSixteenAVX512(out *byte, in *byte, blocks int, counters *counters, flags, lastFlags uint32)
 
 // nodeFast hashes a perfect subtree with all lanes busy at every level, where
-// the library would narrow each 16 KiB down to one value. The library's AVX-512
-// code is faster still.
+// the library would narrow each 16 KiB down to one value.
 func nodeFast(data []byte, counter uint64) (guts.Node, bool) {
-	if !cpu.X86.HasAVX2 || cpu.X86.HasAVX512VL || len(data)&(len(data)-1) != 0 {
-		return guts.Node{}, false
+	switch {
+	case len(data)&(len(data)-1) != 0:
+	case cpu.X86.HasAVX512F:
+		return avx512.node(data, counter), true
+	case cpu.X86.HasAVX2:
+		return avx2.node(data, counter), true
 	}
-	var values [2]row
-	hashRow(&values[0], data, counter)
-	mergeRows(&values[0], &values)
-	mergeRows(&values[0], &values)
-	return guts.Node{CV: guts.IV, Block: guts.PadBlock(values[0][:2*valueSize]), BlockLen: guts.BlockSize, Flags: guts.FlagParent}, true
+	return guts.Node{}, false
 }
 
-// hashRow hashes each eighth of data.
-func hashRow(out *row, data []byte, counter uint64) {
-	if len(data) == lanes*guts.ChunkSize {
-		var counters [2][lanes]uint32
-		for i := range uint64(lanes) {
-			counters[0][i], counters[1][i] = uint32(counter+i), uint32((counter+i)>>32)
+func (k kernel) node(data []byte, counter uint64) guts.Node {
+	var values pair
+	k.hashRow(&values[0], data, counter)
+	for count := k; count > 2; count /= 2 {
+		k.mergeRows(&values[0], &values)
+	}
+	return guts.Node{CV: guts.IV, Block: guts.PadBlock(values[:2*valueSize]), BlockLen: guts.BlockSize, Flags: guts.FlagParent}
+}
+
+// hashRow divides data among the lanes.
+func (k kernel) hashRow(out *byte, data []byte, counter uint64) {
+	if len(data) == int(k)*guts.ChunkSize {
+		var c counters
+		for i := range uint64(k) {
+			c[0][i], c[1][i] = uint32(counter+i), uint32((counter+i)>>32)
 		}
-		hashEightAVX2(out, &data[0], guts.ChunkSize/guts.BlockSize, &counters, guts.FlagChunkStart, guts.FlagChunkEnd)
+		k.hash(out, &data[0], guts.ChunkSize/guts.BlockSize, &c, guts.FlagChunkStart, guts.FlagChunkEnd)
 		return
 	}
-	var children [2]row
+	var children pair
 	half := len(data) / 2
-	hashRow(&children[0], data[:half], counter)
-	hashRow(&children[1], data[half:], counter+uint64(half/guts.ChunkSize))
-	mergeRows(out, &children)
+	k.hashRow(&children[0], data[:half], counter)
+	k.hashRow(&children[k*valueSize], data[half:], counter+uint64(half/guts.ChunkSize))
+	k.mergeRows(out, &children)
 }
 
-func mergeRows(parents *row, children *[2]row) {
-	hashEightAVX2(parents, &children[0][0], 1, new([2][lanes]uint32), guts.FlagParent, 0)
+var noCounters counters
+
+func (k kernel) mergeRows(parents *byte, children *pair) {
+	k.hash(parents, &children[0], 1, &noCounters, guts.FlagParent, 0)
+}
+
+// hash writes a row for nodes of that many blocks each.
+func (k kernel) hash(out, in *byte, blocks int, c *counters, flags, lastFlags uint32) {
+	if k == avx512 {
+		hashSixteenAVX512(out, in, blocks, c, flags, lastFlags)
+	} else {
+		hashEightAVX2(out, in, blocks, c, flags, lastFlags)
+	}
 }

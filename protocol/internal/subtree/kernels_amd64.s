@@ -4,7 +4,18 @@
 
 #include "textflag.h"
 
-// func hashEightAVX2(out *[256]byte, in *byte, blocks int, counters *[2][8]uint32, flags uint32, lastFlags uint32)
+DATA iv<>+0(SB)/4, $0x6a09e667
+DATA iv<>+4(SB)/4, $0xbb67ae85
+DATA iv<>+8(SB)/4, $0x3c6ef372
+DATA iv<>+12(SB)/4, $0xa54ff53a
+DATA iv<>+16(SB)/4, $0x510e527f
+DATA iv<>+20(SB)/4, $0x9b05688c
+DATA iv<>+24(SB)/4, $0x1f83d9ab
+DATA iv<>+28(SB)/4, $0x5be0cd19
+DATA iv<>+32(SB)/4, $0x00000040
+GLOBL iv<>(SB), RODATA|NOPTR, $36
+
+// func hashEightAVX2(out *byte, in *byte, blocks int, counters *[2][16]uint32, flags uint32, lastFlags uint32)
 // Requires: AVX, AVX2, MMX+
 TEXT ·hashEightAVX2(SB), $576-40
 	MOVQ         in+8(FP), AX
@@ -135,7 +146,7 @@ flagged:
 	VPBROADCASTD iv<>+8(SB), Y10
 	VPBROADCASTD iv<>+12(SB), Y11
 	VMOVDQU      (DX), Y12
-	VMOVDQU      32(DX), Y13
+	VMOVDQU      64(DX), Y13
 	VPBROADCASTD iv<>+32(SB), Y14
 	VMOVD        R13, X15
 	VPBROADCASTD X15, Y15
@@ -1283,17 +1294,6 @@ blockDone:
 	VZEROUPPER
 	RET
 
-DATA iv<>+0(SB)/4, $0x6a09e667
-DATA iv<>+4(SB)/4, $0xbb67ae85
-DATA iv<>+8(SB)/4, $0x3c6ef372
-DATA iv<>+12(SB)/4, $0xa54ff53a
-DATA iv<>+16(SB)/4, $0x510e527f
-DATA iv<>+20(SB)/4, $0x9b05688c
-DATA iv<>+24(SB)/4, $0x1f83d9ab
-DATA iv<>+28(SB)/4, $0x5be0cd19
-DATA iv<>+32(SB)/4, $0x00000040
-GLOBL iv<>(SB), RODATA|NOPTR, $36
-
 DATA rotate8<>+0(SB)/4, $0x00030201
 DATA rotate8<>+4(SB)/4, $0x04070605
 DATA rotate8<>+8(SB)/4, $0x080b0a09
@@ -1313,3 +1313,994 @@ DATA rotate16<>+20(SB)/4, $0x05040706
 DATA rotate16<>+24(SB)/4, $0x09080b0a
 DATA rotate16<>+28(SB)/4, $0x0d0c0f0e
 GLOBL rotate16<>(SB), RODATA|NOPTR, $32
+
+// func hashSixteenAVX512(out *byte, in *byte, blocks int, counters *[2][16]uint32, flags uint32, lastFlags uint32)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·hashSixteenAVX512(SB), $0-40
+	MOVQ         in+8(FP), AX
+	MOVQ         blocks+16(FP), CX
+	MOVQ         counters+24(FP), DX
+	VPBROADCASTD iv<>+0(SB), Z0
+	VPBROADCASTD iv<>+4(SB), Z1
+	VPBROADCASTD iv<>+8(SB), Z2
+	VPBROADCASTD iv<>+12(SB), Z3
+	VPBROADCASTD iv<>+16(SB), Z4
+	VPBROADCASTD iv<>+20(SB), Z5
+	VPBROADCASTD iv<>+24(SB), Z6
+	VPBROADCASTD iv<>+28(SB), Z7
+	IMUL3Q       $0x40, CX, R8
+	LEAQ         (R8)(R8*2), R9
+	LEAQ         (AX)(R8*4), BX
+	LEAQ         (BX)(R8*4), SI
+	LEAQ         (SI)(R8*4), DI
+	LEAQ         16384(AX), R10
+	MOVL         flags+32(FP), R11
+	TESTQ        CX, CX
+	JZ           blockDone
+
+block:
+	VBROADCASTI64X4 (AX), Z8
+	VINSERTI64X4    $0x01, (BX), Z8, Z8
+	VBROADCASTI64X4 (SI), Z9
+	VINSERTI64X4    $0x01, (DI), Z9, Z9
+	VSHUFI32X4      $0x88, Z9, Z8, Z10
+	VSHUFI32X4      $0xdd, Z9, Z8, Z8
+	VBROADCASTI64X4 (AX)(R8*1), Z9
+	VINSERTI64X4    $0x01, (BX)(R8*1), Z9, Z9
+	VBROADCASTI64X4 (SI)(R8*1), Z11
+	VINSERTI64X4    $0x01, (DI)(R8*1), Z11, Z11
+	VSHUFI32X4      $0x88, Z11, Z9, Z15
+	VSHUFI32X4      $0xdd, Z11, Z9, Z11
+	VBROADCASTI64X4 (AX)(R8*2), Z9
+	VINSERTI64X4    $0x01, (BX)(R8*2), Z9, Z9
+	VBROADCASTI64X4 (SI)(R8*2), Z12
+	VINSERTI64X4    $0x01, (DI)(R8*2), Z12, Z12
+	VSHUFI32X4      $0x88, Z12, Z9, Z13
+	VSHUFI32X4      $0xdd, Z12, Z9, Z9
+	VBROADCASTI64X4 (AX)(R9*1), Z12
+	VINSERTI64X4    $0x01, (BX)(R9*1), Z12, Z12
+	VBROADCASTI64X4 (SI)(R9*1), Z14
+	VINSERTI64X4    $0x01, (DI)(R9*1), Z14, Z14
+	VSHUFI32X4      $0x88, Z14, Z12, Z16
+	VSHUFI32X4      $0xdd, Z14, Z12, Z12
+	VPUNPCKLDQ      Z15, Z10, Z14
+	VPUNPCKHDQ      Z15, Z10, Z10
+	VPUNPCKLDQ      Z16, Z13, Z15
+	VPUNPCKHDQ      Z16, Z13, Z13
+	VPUNPCKLQDQ     Z15, Z14, Z16
+	VPUNPCKHQDQ     Z15, Z14, Z17
+	VPUNPCKLQDQ     Z13, Z10, Z18
+	VPUNPCKHQDQ     Z13, Z10, Z19
+	VPUNPCKLDQ      Z11, Z8, Z10
+	VPUNPCKHDQ      Z11, Z8, Z8
+	VPUNPCKLDQ      Z12, Z9, Z11
+	VPUNPCKHDQ      Z12, Z9, Z9
+	VPUNPCKLQDQ     Z11, Z10, Z20
+	VPUNPCKHQDQ     Z11, Z10, Z21
+	VPUNPCKLQDQ     Z9, Z8, Z22
+	VPUNPCKHQDQ     Z9, Z8, Z23
+	VBROADCASTI64X4 32(AX), Z8
+	VINSERTI64X4    $0x01, 32(BX), Z8, Z8
+	VBROADCASTI64X4 32(SI), Z9
+	VINSERTI64X4    $0x01, 32(DI), Z9, Z9
+	VSHUFI32X4      $0x88, Z9, Z8, Z10
+	VSHUFI32X4      $0xdd, Z9, Z8, Z8
+	VBROADCASTI64X4 32(AX)(R8*1), Z9
+	VINSERTI64X4    $0x01, 32(BX)(R8*1), Z9, Z9
+	VBROADCASTI64X4 32(SI)(R8*1), Z11
+	VINSERTI64X4    $0x01, 32(DI)(R8*1), Z11, Z11
+	VSHUFI32X4      $0x88, Z11, Z9, Z15
+	VSHUFI32X4      $0xdd, Z11, Z9, Z11
+	VBROADCASTI64X4 32(AX)(R8*2), Z9
+	VINSERTI64X4    $0x01, 32(BX)(R8*2), Z9, Z9
+	VBROADCASTI64X4 32(SI)(R8*2), Z12
+	VINSERTI64X4    $0x01, 32(DI)(R8*2), Z12, Z12
+	VSHUFI32X4      $0x88, Z12, Z9, Z13
+	VSHUFI32X4      $0xdd, Z12, Z9, Z9
+	VBROADCASTI64X4 32(AX)(R9*1), Z12
+	VINSERTI64X4    $0x01, 32(BX)(R9*1), Z12, Z12
+	VBROADCASTI64X4 32(SI)(R9*1), Z14
+	VINSERTI64X4    $0x01, 32(DI)(R9*1), Z14, Z14
+	VSHUFI32X4      $0x88, Z14, Z12, Z24
+	VSHUFI32X4      $0xdd, Z14, Z12, Z12
+	VPUNPCKLDQ      Z15, Z10, Z14
+	VPUNPCKHDQ      Z15, Z10, Z10
+	VPUNPCKLDQ      Z24, Z13, Z15
+	VPUNPCKHDQ      Z24, Z13, Z13
+	VPUNPCKLQDQ     Z15, Z14, Z24
+	VPUNPCKHQDQ     Z15, Z14, Z25
+	VPUNPCKLQDQ     Z13, Z10, Z26
+	VPUNPCKHQDQ     Z13, Z10, Z27
+	VPUNPCKLDQ      Z11, Z8, Z10
+	VPUNPCKHDQ      Z11, Z8, Z8
+	VPUNPCKLDQ      Z12, Z9, Z11
+	VPUNPCKHDQ      Z12, Z9, Z9
+	VPUNPCKLQDQ     Z11, Z10, Z28
+	VPUNPCKHQDQ     Z11, Z10, Z29
+	VPUNPCKLQDQ     Z9, Z8, Z30
+	VPUNPCKHQDQ     Z9, Z8, Z31
+	ADDQ            $0x40, AX
+	ADDQ            $0x40, BX
+	ADDQ            $0x40, SI
+	ADDQ            $0x40, DI
+
+	// Fetch a part of the next sixteen chunks.
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+	PREFETCHT1 128(R10)
+	PREFETCHT1 192(R10)
+	PREFETCHT1 256(R10)
+	PREFETCHT1 320(R10)
+	PREFETCHT1 384(R10)
+	PREFETCHT1 448(R10)
+	PREFETCHT1 512(R10)
+	PREFETCHT1 576(R10)
+	PREFETCHT1 640(R10)
+	PREFETCHT1 704(R10)
+	PREFETCHT1 768(R10)
+	PREFETCHT1 832(R10)
+	PREFETCHT1 896(R10)
+	PREFETCHT1 960(R10)
+	ADDQ       $0x00000400, R10
+	CMPQ       CX, $0x01
+	JNE        flagged
+	MOVL       lastFlags+36(FP), R12
+	ORL        R12, R11
+
+flagged:
+	VPBROADCASTD iv<>+0(SB), Z8
+	VPBROADCASTD iv<>+4(SB), Z9
+	VPBROADCASTD iv<>+8(SB), Z10
+	VPBROADCASTD iv<>+12(SB), Z11
+	VMOVDQU32    (DX), Z12
+	VMOVDQU32    64(DX), Z13
+	VPBROADCASTD iv<>+32(SB), Z14
+	VPBROADCASTD R11, Z15
+	VPADDD       Z16, Z0, Z0
+	VPADDD       Z18, Z1, Z1
+	VPADDD       Z20, Z2, Z2
+	VPADDD       Z22, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPADDD       Z17, Z0, Z0
+	VPADDD       Z19, Z1, Z1
+	VPADDD       Z21, Z2, Z2
+	VPADDD       Z23, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPADDD       Z24, Z0, Z0
+	VPADDD       Z26, Z1, Z1
+	VPADDD       Z28, Z2, Z2
+	VPADDD       Z30, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPADDD       Z25, Z0, Z0
+	VPADDD       Z27, Z1, Z1
+	VPADDD       Z29, Z2, Z2
+	VPADDD       Z31, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPADDD       Z18, Z0, Z0
+	VPADDD       Z19, Z1, Z1
+	VPADDD       Z23, Z2, Z2
+	VPADDD       Z20, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPADDD       Z22, Z0, Z0
+	VPADDD       Z26, Z1, Z1
+	VPADDD       Z16, Z2, Z2
+	VPADDD       Z29, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPADDD       Z17, Z0, Z0
+	VPADDD       Z28, Z1, Z1
+	VPADDD       Z25, Z2, Z2
+	VPADDD       Z31, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPADDD       Z27, Z0, Z0
+	VPADDD       Z21, Z1, Z1
+	VPADDD       Z30, Z2, Z2
+	VPADDD       Z24, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPADDD       Z19, Z0, Z0
+	VPADDD       Z26, Z1, Z1
+	VPADDD       Z29, Z2, Z2
+	VPADDD       Z23, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPADDD       Z20, Z0, Z0
+	VPADDD       Z28, Z1, Z1
+	VPADDD       Z18, Z2, Z2
+	VPADDD       Z30, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPADDD       Z22, Z0, Z0
+	VPADDD       Z25, Z1, Z1
+	VPADDD       Z27, Z2, Z2
+	VPADDD       Z24, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPADDD       Z21, Z0, Z0
+	VPADDD       Z16, Z1, Z1
+	VPADDD       Z31, Z2, Z2
+	VPADDD       Z17, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPADDD       Z26, Z0, Z0
+	VPADDD       Z28, Z1, Z1
+	VPADDD       Z30, Z2, Z2
+	VPADDD       Z29, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPADDD       Z23, Z0, Z0
+	VPADDD       Z25, Z1, Z1
+	VPADDD       Z19, Z2, Z2
+	VPADDD       Z31, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPADDD       Z20, Z0, Z0
+	VPADDD       Z27, Z1, Z1
+	VPADDD       Z21, Z2, Z2
+	VPADDD       Z17, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPADDD       Z16, Z0, Z0
+	VPADDD       Z18, Z1, Z1
+	VPADDD       Z24, Z2, Z2
+	VPADDD       Z22, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPADDD       Z28, Z0, Z0
+	VPADDD       Z25, Z1, Z1
+	VPADDD       Z31, Z2, Z2
+	VPADDD       Z30, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPADDD       Z29, Z0, Z0
+	VPADDD       Z27, Z1, Z1
+	VPADDD       Z26, Z2, Z2
+	VPADDD       Z24, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPADDD       Z23, Z0, Z0
+	VPADDD       Z21, Z1, Z1
+	VPADDD       Z16, Z2, Z2
+	VPADDD       Z22, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPADDD       Z18, Z0, Z0
+	VPADDD       Z19, Z1, Z1
+	VPADDD       Z17, Z2, Z2
+	VPADDD       Z20, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPADDD       Z25, Z0, Z0
+	VPADDD       Z27, Z1, Z1
+	VPADDD       Z24, Z2, Z2
+	VPADDD       Z31, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPADDD       Z30, Z0, Z0
+	VPADDD       Z21, Z1, Z1
+	VPADDD       Z28, Z2, Z2
+	VPADDD       Z17, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPADDD       Z29, Z0, Z0
+	VPADDD       Z16, Z1, Z1
+	VPADDD       Z18, Z2, Z2
+	VPADDD       Z20, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPADDD       Z19, Z0, Z0
+	VPADDD       Z26, Z1, Z1
+	VPADDD       Z22, Z2, Z2
+	VPADDD       Z23, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPADDD       Z27, Z0, Z0
+	VPADDD       Z21, Z1, Z1
+	VPADDD       Z17, Z2, Z2
+	VPADDD       Z24, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPADDD       Z31, Z0, Z0
+	VPADDD       Z16, Z1, Z1
+	VPADDD       Z25, Z2, Z2
+	VPADDD       Z22, Z3, Z3
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z5, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z7, Z3, Z3
+	VPXORD       Z0, Z12, Z12
+	VPXORD       Z1, Z13, Z13
+	VPXORD       Z2, Z14, Z14
+	VPXORD       Z3, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z13, Z9, Z9
+	VPADDD       Z14, Z10, Z10
+	VPADDD       Z15, Z11, Z11
+	VPXORD       Z8, Z4, Z4
+	VPXORD       Z9, Z5, Z5
+	VPXORD       Z10, Z6, Z6
+	VPXORD       Z11, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPADDD       Z30, Z0, Z0
+	VPADDD       Z18, Z1, Z1
+	VPADDD       Z19, Z2, Z2
+	VPADDD       Z23, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x10, Z15, Z15
+	VPRORD       $0x10, Z12, Z12
+	VPRORD       $0x10, Z13, Z13
+	VPRORD       $0x10, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x0c, Z5, Z5
+	VPRORD       $0x0c, Z6, Z6
+	VPRORD       $0x0c, Z7, Z7
+	VPRORD       $0x0c, Z4, Z4
+	VPADDD       Z26, Z0, Z0
+	VPADDD       Z28, Z1, Z1
+	VPADDD       Z20, Z2, Z2
+	VPADDD       Z29, Z3, Z3
+	VPADDD       Z5, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z7, Z2, Z2
+	VPADDD       Z4, Z3, Z3
+	VPXORD       Z0, Z15, Z15
+	VPXORD       Z1, Z12, Z12
+	VPXORD       Z2, Z13, Z13
+	VPXORD       Z3, Z14, Z14
+	VPRORD       $0x08, Z15, Z15
+	VPRORD       $0x08, Z12, Z12
+	VPRORD       $0x08, Z13, Z13
+	VPRORD       $0x08, Z14, Z14
+	VPADDD       Z15, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z13, Z8, Z8
+	VPADDD       Z14, Z9, Z9
+	VPXORD       Z10, Z5, Z5
+	VPXORD       Z11, Z6, Z6
+	VPXORD       Z8, Z7, Z7
+	VPXORD       Z9, Z4, Z4
+	VPRORD       $0x07, Z5, Z5
+	VPRORD       $0x07, Z6, Z6
+	VPRORD       $0x07, Z7, Z7
+	VPRORD       $0x07, Z4, Z4
+	VPXORD       Z8, Z0, Z0
+	VPXORD       Z9, Z1, Z1
+	VPXORD       Z10, Z2, Z2
+	VPXORD       Z11, Z3, Z3
+	VPXORD       Z12, Z4, Z4
+	VPXORD       Z13, Z5, Z5
+	VPXORD       Z14, Z6, Z6
+	VPXORD       Z15, Z7, Z7
+	XORL         R11, R11
+	DECQ         CX
+	JNZ          block
+
+blockDone:
+	MOVQ          out+0(FP), AX
+	VPUNPCKLDQ    Z1, Z0, Z8
+	VPUNPCKHDQ    Z1, Z0, Z0
+	VPUNPCKLDQ    Z3, Z2, Z1
+	VPUNPCKHDQ    Z3, Z2, Z2
+	VPUNPCKLQDQ   Z1, Z8, Z3
+	VPUNPCKHQDQ   Z1, Z8, Z1
+	VPUNPCKLQDQ   Z2, Z0, Z8
+	VPUNPCKHQDQ   Z2, Z0, Z0
+	VEXTRACTI32X4 $0x00, Z3, (AX)
+	VEXTRACTI32X4 $0x01, Z3, 128(AX)
+	VEXTRACTI32X4 $0x02, Z3, 256(AX)
+	VEXTRACTI32X4 $0x03, Z3, 384(AX)
+	VEXTRACTI32X4 $0x00, Z1, 32(AX)
+	VEXTRACTI32X4 $0x01, Z1, 160(AX)
+	VEXTRACTI32X4 $0x02, Z1, 288(AX)
+	VEXTRACTI32X4 $0x03, Z1, 416(AX)
+	VEXTRACTI32X4 $0x00, Z8, 64(AX)
+	VEXTRACTI32X4 $0x01, Z8, 192(AX)
+	VEXTRACTI32X4 $0x02, Z8, 320(AX)
+	VEXTRACTI32X4 $0x03, Z8, 448(AX)
+	VEXTRACTI32X4 $0x00, Z0, 96(AX)
+	VEXTRACTI32X4 $0x01, Z0, 224(AX)
+	VEXTRACTI32X4 $0x02, Z0, 352(AX)
+	VEXTRACTI32X4 $0x03, Z0, 480(AX)
+	VPUNPCKLDQ    Z5, Z4, Z0
+	VPUNPCKHDQ    Z5, Z4, Z1
+	VPUNPCKLDQ    Z7, Z6, Z2
+	VPUNPCKHDQ    Z7, Z6, Z3
+	VPUNPCKLQDQ   Z2, Z0, Z4
+	VPUNPCKHQDQ   Z2, Z0, Z0
+	VPUNPCKLQDQ   Z3, Z1, Z2
+	VPUNPCKHQDQ   Z3, Z1, Z1
+	VEXTRACTI32X4 $0x00, Z4, 16(AX)
+	VEXTRACTI32X4 $0x01, Z4, 144(AX)
+	VEXTRACTI32X4 $0x02, Z4, 272(AX)
+	VEXTRACTI32X4 $0x03, Z4, 400(AX)
+	VEXTRACTI32X4 $0x00, Z0, 48(AX)
+	VEXTRACTI32X4 $0x01, Z0, 176(AX)
+	VEXTRACTI32X4 $0x02, Z0, 304(AX)
+	VEXTRACTI32X4 $0x03, Z0, 432(AX)
+	VEXTRACTI32X4 $0x00, Z2, 80(AX)
+	VEXTRACTI32X4 $0x01, Z2, 208(AX)
+	VEXTRACTI32X4 $0x02, Z2, 336(AX)
+	VEXTRACTI32X4 $0x03, Z2, 464(AX)
+	VEXTRACTI32X4 $0x00, Z1, 112(AX)
+	VEXTRACTI32X4 $0x01, Z1, 240(AX)
+	VEXTRACTI32X4 $0x02, Z1, 368(AX)
+	VEXTRACTI32X4 $0x03, Z1, 496(AX)
+	VZEROUPPER
+	RET
