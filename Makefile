@@ -60,6 +60,7 @@ gpu-bundle:
 	done
 	go build -ldflags='-s -w' -o gpu-bundle/ ./internal/sample/generate
 	go test -c -ldflags='-s -w' -o gpu-bundle/link.bench ./transfer/internal/link
+	go test -c -ldflags='-s -w' -o gpu-bundle/transfer.bench ./transfer
 	mkdir -p gpu-bundle/goroot/src # as real source text
 	cp -R --no-preserve=mode $(addprefix "$$(go env GOROOT)"/src/,go net os) gpu-bundle/goroot/src/
 	cp kernels/gpu-check.sh scripts/gpu-transfers.sh gpu-bundle/

@@ -66,7 +66,7 @@ func (c *Coder) readPlaintext(f *Frame, plaintext []byte) error {
 	}
 	rest := plaintext[plaintextHeaderSize:]
 	records, packed := rest[:h.pieceCount*pieceRecordSize], rest[h.pieceCount*pieceRecordSize:]
-	if f.Pieces, err = readPieces(f.Pieces[:0], records, h.contentLength); err != nil {
+	if f.Pieces, err = readPieces(slices.Grow(f.Pieces[:0], h.pieceCount), records, h.contentLength); err != nil {
 		return err
 	}
 	f.Codec, f.Content = h.codec, slices.Grow(f.Content[:0], h.contentLength)[:h.contentLength]

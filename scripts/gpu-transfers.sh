@@ -3,14 +3,14 @@
 # It runs from the folder that make gpu-bundle gathers, and needs 70 GiB in /dev/shm. RUNS is 3 by default.
 # TINY=1 shrinks every input, to try the script itself.
 #
-#   gpu-transfers.sh [engines] [files] [file] [quic] [base] [again] [jpeg] [release]
+#   gpu-transfers.sh [engines] [files] [unstored] [file] [quic] [base] [again] [jpeg] [release]
 #
 # The last step needs the previous release in the folder, and again compares with it if it is there:
 # scripts/release.sh gpu-bundle/release.
 set -euo pipefail
 cd "$(dirname "$0")"
 if [ $# -eq 0 ]; then
-	set -- engines files file quic base again jpeg
+	set -- engines files unstored file quic base again jpeg
 	[ ! -x release/warp ] || set -- "$@" release
 fi
 work=$(mktemp -d /dev/shm/warp-gpu.XXXXXX)
@@ -76,6 +76,12 @@ files() {
 		transfer '8 x 4 GiB, huffman on the CPU' cpu cpu --codec huffman
 		bare '8 x 4 GiB, dd'
 	done
+}
+
+# unstored has a receiver that verifies each file and writes nothing.
+unstored() {
+	weights 8 4GiB
+	WARP_BENCH_SOURCE=$work/in ./transfer.bench -test.run '^$' -test.bench Discard -test.benchtime 1x -test.count "$runs" | grep GB/s
 }
 
 file() {

@@ -70,7 +70,7 @@ func (d *destination) top() string { return filepath.Join(d.out, d.job.Sync.Name
 
 func (d *destination) openStore() (err error) {
 	options := store.Options{
-		Overwrite: d.job.Options.Overwrite, DryRun: d.session.Counts.DryRun.Load(),
+		Overwrite: d.job.Options.Overwrite, DryRun: d.session.Counts.DryRun.Load() || d.job.Discard,
 		Notify: d.session.Report.Notice, Waiting: d.session.Engine.WaitingForDisk,
 	}
 	options.Prefilled = d.stage != nil && d.stage.Resumes()

@@ -39,6 +39,7 @@ type Job struct {
 	CheckNames func(names []string) error
 	Sync       *Sync       // nil unless this is a sync
 	Local      *LocalInput // nil unless the sender is in this process
+	Discard    bool        // for benchmarks: content is opened and verified, and nothing is written
 
 	confirmed []string // the names that the user has accepted in an earlier session
 }
