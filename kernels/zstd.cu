@@ -77,7 +77,7 @@ KERNEL(WarpSize, 32) decode_sequences(Frame *frames, Job *, Scratch *scratch) {
   }
 }
 
-KERNEL(execute::Threads) execute_sequences(Frame *frames, Job *, Scratch *scratch) {
+KERNEL(execute::Threads, 2) execute_sequences(Frame *frames, Job *, Scratch *scratch) {
   Frame &f = frames[blockIdx.y];
   if (__syncthreads_or(f.status != Sound)) return;
   if (!execute::writeContent(f, scratch[blockIdx.y].decoding)) f.status = Declined;

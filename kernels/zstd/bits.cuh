@@ -15,6 +15,8 @@ __device__ inline u32 bitsAt(const u8 *base, u32 position) {
   return __funnelshift_r(words[0], words[1], position);
 }
 
+__device__ inline u32 bitsBelow(const u8 *base, u32 position) { return bitsAt(base - 4, position); }
+
 // The position of the 1 that closes the stream in [start, end), or 0 if there is none.
 __device__ inline u32 closingBit(const u8 *base, u32 start, u32 end) {
   return start < end && base[end - 1] != 0 ? 8 * (end - 1) + highestBit(base[end - 1]) : 0;

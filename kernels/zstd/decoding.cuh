@@ -39,11 +39,13 @@ struct Recent {
 struct Sequence {
   u64 packed;
 
-  __device__ static Sequence of(u32 matchStart, u32 matchedBefore, u32 distance) {
-    return {u64(distance) << 36 | u64(matchedBefore) << 18 | matchStart};
+  __device__ static Sequence of(u32 end, u32 literalsThrough, u32 distance) {
+    return {u64(distance) << 36 | u64(literalsThrough) << 18 | end};
   }
-  __device__ u32 matchStart() const { return packed % (1 << 18); }
-  __device__ u32 matchedBefore() const { return (packed >> 18) % (1 << 18); } // bytes in earlier matches
+  __device__ u32 end() const { return packed % (1 << 18); }
+  __device__ u32 literalsThrough() const {
+    return (packed >> 18) % (1 << 18);
+  } // its own and the earlier ones
   __device__ u32 distance() const { return packed >> 36; }
 };
 
@@ -61,6 +63,11 @@ struct Block {
   u32 length;
   Recent recent;
 
+  // Raw literals stay where they are.
+  __device__ u32 literalsInFrame() const {
+    return literalsType == RawLiterals ? offsetof(Frame, sealed) + literals
+                                       : offsetof(Frame, staging) + decodedLiterals;
+  }
   __device__ u32 mode(u32 field) const { return modes >> modeShift(field) & 3; }
 };
 

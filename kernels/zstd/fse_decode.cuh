@@ -28,23 +28,24 @@ __device__ inline bool read(Distribution &d, const u8 *in, u32 &offset, u32 end,
   return offset <= end;
 }
 
-// An Entry decodes one state. The sum of a sequence's entries has their allBits in its low byte.
+// An Entry decodes one state. The sum of a sequence's entries has the sums of their bits.
 struct Entry {
   u32 packed;
 
-  __device__ u32 allBits() const { return packed & 0xff; } // the next state's, and the symbol's extra bits
-  __device__ u32 stateBits() const { return packed >> 8 & 0xff; }
-  __device__ u32 extraBits() const { return allBits() - stateBits(); }
+  __device__ u32 stateBits() const { return packed & 0xff; }
+  __device__ u32 extraBits() const { return packed >> 8 & 0xff; }
   __device__ u32 symbol() const { return packed >> 16 & 63; }
-  __device__ u32 next(u32 bits) const { return (packed >> 22) + lowBits(bits, stateBits()); }
+
+  // The next state, plus the table's size, is this one's number followed by the top of bits.
+  __device__ u32 next(u32 bits) const { return __funnelshift_l(bits, packed >> 22, packed); }
+  __device__ u32 rest(u32 bits) const { return __funnelshift_l(0, bits, packed); }
 };
 
 // Run by a warp.
 template <typename ExtraBits>
 __device__ inline void buildDecoder(Entry *table, const Distribution &d, ExtraBits extraBits) {
   forEachState(d, [&](u32 state, u32 symbol, u32 number) {
-    const u32 bits = d.log - highestBit(number), base = (number << bits) - (1 << d.log);
-    table[state] = {base << 22 | symbol << 16 | bits << 8 | (bits + extraBits(symbol))};
+    table[state] = {number << 22 | symbol << 16 | extraBits(symbol) << 8 | (d.log - highestBit(number))};
   });
 }
 

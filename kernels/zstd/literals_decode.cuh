@@ -1,4 +1,4 @@
-// Decodes a block's Huffman literals. A warp builds the table, and a lane decodes each stream.
+// Decodes a block's literals. A warp builds the Huffman table, and a lane decodes each stream.
 #pragma once
 
 #include "decoding.cuh"
@@ -18,12 +18,14 @@ __device__ inline u32 decompressWeights(u8 *weights, const u8 *in, u32 offset, u
   const u32 bottom = 8 * offset;
   u32 position = closingBit(in, offset, end);
   if (position < bottom + 2 * d.log) return 0;
-  fse::Entry entry = table[lowBits(bitsAt(in, position -= d.log), d.log)];
-  fse::Entry other = table[lowBits(bitsAt(in, position -= d.log), d.log)];
+  fse::Entry entry = table[bitsBelow(in, position) >> (32 - d.log)];
+  fse::Entry other = table[bitsBelow(in, position - d.log) >> (32 - d.log)];
+  position -= 2 * d.log;
   for (u32 count = 2; count < Symbols; count++) {
     if (laneIndex() == 0) weights[count - 2] = entry.symbol(), weights[count - 1] = other.symbol();
     if (position < bottom + entry.stateBits()) return position == bottom ? count : 0;
-    const fse::Entry next = table[entry.next(bitsAt(in, position -= entry.stateBits()))];
+    const fse::Entry next = table[entry.next(bitsBelow(in, position)) - (1 << d.log)];
+    position -= entry.stateBits();
     entry = other, other = next;
   }
   return 0;
@@ -70,7 +72,7 @@ __device__ inline bool buildDecoder(u16 *slots, const u8 *in, const decoding::Bl
 __device__ inline bool decodeStream(u8 *out, int count, const u16 *slots, const u8 *in, u32 start, u32 end) {
   u32 position = closingBit(in, start, end);
   for (; count > 0 && position >= 8 * start; count -= LiteralsPerLoad, out += LiteralsPerLoad) {
-    u64 bits = ~(u64(bitsAt(in, position - 32)) << 32 | bitsAt(in, position - 64));
+    u64 bits = ~(u64(bitsBelow(in, position)) << 32 | bitsBelow(in, position - 32));
 #pragma unroll
     for (int i = 0; i < int(LiteralsPerLoad); i++) {
       const u32 slot = slots[bits >> (64 - huffman::MaxLength)], length = slot & 0xff;
@@ -84,10 +86,15 @@ __device__ inline bool decodeStream(u8 *out, int count, const u16 *slots, const 
 // Run by a warp. Returns whether this lane found all sound.
 __device__ inline bool decode(Frame &f, const decoding::State &state, const decoding::Block &b) {
   __shared__ u16 slots[huffman::Slots];
-  if (b.literalsType < HuffmanLiterals) return true;
   const u8 *in = f.sealed;
-  if (!buildDecoder(slots, in, state.blocks[b.treeBlock])) return false;
+  u8 *out = f.staging + b.decodedLiterals;
   const u32 count = b.literalCount, stream = laneIndex();
+  if (b.literalsType == RleLiterals) {
+    const u8 repeated = in[b.literals];
+    for (u32 i = laneIndex(); i < count; i += WarpSize) out[i] = repeated;
+  }
+  if (b.literalsType < HuffmanLiterals) return true;
+  if (!buildDecoder(slots, in, state.blocks[b.treeBlock])) return false;
   u32 start = b.literals + (b.literalsType == HuffmanLiterals ? treeSize(in + b.literals) : 0);
   u32 end = b.literalsEnd, each = count;
   if (count < (b.literalStreams == 1 ? 1 : 6)) return false; // as the reference decoder has it
@@ -100,7 +107,7 @@ __device__ inline bool decode(Frame &f, const decoding::State &state, const deco
   }
   if (stream >= b.literalStreams) return true;
   const u32 first = stream * each;
-  return decodeStream(f.staging + b.decodedLiterals + first, min(each, count - first), slots, in, start, end);
+  return decodeStream(out + first, min(each, count - first), slots, in, start, end);
 }
 
 } // namespace zstd::literals

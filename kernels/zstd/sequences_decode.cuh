@@ -52,9 +52,11 @@ struct Tables {
 
 struct Decoder {
   Tables &tables;
-  const u8 *in;
-  int position, bottom;
-  u32 states[Fields];
+  const Frame &f;
+  // Bits from the start of the Frame, so that they stay inside it when damaged input leads
+  // below the stream. That is noticed within 32 sequences.
+  u32 position, bottom;
+  u32 states[Fields], sizes[Fields]; // a state has its table's size added
 
   // Builds the tables and reads the first states.
   __device__ bool start(const decoding::State &state, const decoding::Block &b) {
@@ -62,53 +64,64 @@ struct Decoder {
 #pragma unroll 1
     for (u32 field = 0; field < Fields; field++) {
       fse::Distribution d = {};
-      if (!readTable(d, in, b, field, offset)) return false;
+      if (!readTable(d, f.sealed, b, field, offset)) return false;
       if (b.mode(field) == RepeatedTable) {
         const decoding::Block &source = state.blocks[b.tableBlocks[field]];
 #pragma unroll 1
         for (u32 passed = 0, next = source.tables; passed <= field; passed++)
-          if (!readTable(d, in, source, passed, next)) return false;
+          if (!readTable(d, f.sealed, source, passed, next)) return false;
       }
       fse::buildDecoder(tables.entries[field], d,
                         [=](u32 symbol) { return formats[field].extraBits[symbol]; });
       logs |= d.log << 8 * field;
     }
-    position = closingBit(in, offset, b.end), bottom = 8 * offset;
+    constexpr u32 Sealed = offsetof(Frame, sealed);
+    position = closingBit(frame(), Sealed + offset, Sealed + b.end), bottom = 8 * (Sealed + offset);
     if (position < bottom) return false;
 #pragma unroll
-    for (u32 field = 0; field < Fields; field++) states[field] = take(position, logs >> 8 * field & 0xff);
+    for (u32 field = 0; field < Fields; field++) {
+      const u32 log = logs >> 8 * field & 0xff;
+      sizes[field] = 1 << log, states[field] = sizes[field] + take(position, log);
+    }
     return true;
   }
 
-  // Damaged input can lead below the stream before that is noticed, but not below the frame.
-  __device__ u32 bitsFrom(int from) const { return bitsAt(in, max(from, 0)); }
-  __device__ u32 take(int &from, u32 count) const { return lowBits(bitsFrom(from -= count), count); }
+  __device__ const u8 *frame() const { return reinterpret_cast<const u8 *>(&f); }
+
+  __device__ u32 take(u32 &from, u32 count) const {
+    const u32 bits = bitsBelow(frame(), from);
+    from -= count;
+    return __funnelshift_l(bits, 0, count);
+  }
+
+  __device__ fse::Entry entry(u32 field) const {
+    return (tables.entries[field] - sizes[field])[states[field]];
+  }
 
   // Steps over count sequences, and leaves what each lane needs in places.
   __device__ void advance(u32 count) {
     __syncwarp();
 #pragma unroll 4
     for (u32 i = 0; i < count; i++) {
-      const fse::Entry literals = tables.entries[LiteralLength][states[LiteralLength]];
-      const fse::Entry offset = tables.entries[Offset][states[Offset]];
-      const fse::Entry match = tables.entries[MatchLength][states[MatchLength]];
-      if (laneIndex() == 0) tables.places[i] = {literals.packed, offset.packed, match.packed, u32(position)};
-      position -= fse::Entry{literals.packed + offset.packed + match.packed}.allBits();
-      u32 bits = bitsFrom(position);
-      states[Offset] = offset.next(bits);
-      states[MatchLength] = match.next(bits >>= offset.stateBits());
-      states[LiteralLength] = literals.next(bits >> match.stateBits());
+      const fse::Entry literals = entry(LiteralLength), offset = entry(Offset), match = entry(MatchLength);
+      if (laneIndex() == 0) tables.places[i] = {literals.packed, offset.packed, match.packed, position};
+      const fse::Entry all = {literals.packed + offset.packed + match.packed};
+      u32 bits = bitsBelow(frame(), position -= all.extraBits());
+      position -= all.stateBits();
+      states[LiteralLength] = literals.next(bits);
+      states[MatchLength] = match.next(bits = literals.rest(bits));
+      states[Offset] = offset.next(match.rest(bits));
     }
     __syncwarp();
   }
 
-  __device__ u32 value(u32 field, fse::Entry entry, int &from) const {
+  __device__ u32 value(u32 field, fse::Entry entry, u32 &from) const {
     return tables.baselines.of[field][entry.symbol()] + take(from, entry.extraBits());
   }
 };
 
 __device__ inline bool decode(const Frame &f, decoding::State &state, decoding::Block &b, Tables &tables) {
-  Decoder decoder = {tables, f.sealed};
+  Decoder decoder = {tables, f};
   const u32 count = b.sequenceCount, literalCount = b.literalCount, maxLength = state.maxBlockLength();
   if (count != 0 && !decoder.start(state, b)) return false;
   decoding::Sequence *out = state.sequences + b.firstSequence;
@@ -121,23 +134,23 @@ __device__ inline bool decode(const Frame &f, decoding::State &state, decoding::
     bool sound = true;
     if (i < count) {
       const uint4 place = tables.places[laneIndex()];
-      int position = place.w;
+      u32 position = place.w;
       offset = decoder.value(Offset, {place.y}, position);
       matchLength = decoder.value(MatchLength, {place.z}, position);
       literalLength = decoder.value(LiteralLength, {place.x}, position);
       sound = offset <= ChunkSize + Repeats &&
               (i == count - 1 ? position == decoder.bottom : position >= decoder.bottom);
     }
-    const u32 matchedBefore = warpAppend(matchLength, matched);
-    const u32 matchStart = warpAppend(literalLength, literals) + literalLength + matchedBefore;
+    const u32 literalsThrough = warpAppend(literalLength, literals) + literalLength;
+    const u32 end = literalsThrough + warpAppend(matchLength, matched) + matchLength;
     if (lanesWith(!sound) || literals > literalCount || literalCount + matched > maxLength) return false;
     const Recent after = recent.then(accumulate(effectOf(offset, i < count ? literalLength : 1)));
-    if (i < count) out[i] = decoding::Sequence::of(matchStart, matchedBefore, after.first);
+    if (i < count) out[i] = decoding::Sequence::of(end, literalsThrough, after.first);
     recent = recentOfLane(after, WarpSize - 1);
   }
   if (laneIndex() == 0) {
     b.length = literalCount + matched, b.recent = recent;
-    out[count] = decoding::Sequence::of(b.length, matched, 0);
+    out[count] = decoding::Sequence::of(b.length, literalCount, 0);
   }
   return true;
 }
