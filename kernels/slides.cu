@@ -1,5 +1,5 @@
 // The kernels that code slide families. blockIdx.y picks a plane, a tile or a JPEG file of the
-// batch; accel/internal/slidecuda has the rest of each kernel's shape.
+// batch; internal/slide/slidecuda has the rest of each kernel's shape.
 
 #include "slides/colour.cuh"
 #include "slides/compare.cuh"
@@ -122,12 +122,13 @@ read_scans(Block *blocks, u32 tile, const Format *formats, u8 *scans, const u64 
 }
 
 KERNEL(Threads)
-inverse_blocks(u8 *samples, const Block *blocks, u32 tile, const Format *formats, u32 formatStep) {
+inverse_blocks(u8 *samples, const Block *blocks, const u32 *slots, u32 tile, const Format *formats,
+               u32 formatStep) {
   const Format &f = formats[blockIdx.y * formatStep];
   const u32 i = workIndex();
   if (i >= f.blocks(tile)) return;
   samples = jpeg::samplesOf(samples, tile) + f.place(i, tile);
-  jpeg::inverse(samples, tile, jpeg::blocksOf(blocks, tile)[i], f.quant[f.component(i)]);
+  jpeg::inverse(samples, tile, jpeg::slotOf(blocks, slots, tile)[i], f.quant[f.component(i)]);
 }
 
 KERNEL(Threads)
@@ -148,26 +149,33 @@ KERNEL(Threads) separate_tiles(u8 *samples, u8 *src, u32 shape, const u32 *tiles
     jpeg::separate(jpeg::samplesOf(samples, from.tile), from, tiles[blockIdx.y], *format, p.x, p.y);
 }
 
-KERNEL(Threads) forward_blocks(Block *blocks, u64 *used, u8 *samples, u32 tile, const Format *format) {
+// blocks and used may be null. With decode, the samples become what a decoder makes of the blocks.
+KERNEL(Threads, 2)
+quantise_blocks(Block *blocks, const u32 *slots, u64 *used, u8 *samples, u32 tile, const Format *format,
+                u32 decode) {
   const u32 i = workIndex();
   if (i >= format->blocks(tile)) return;
   samples = jpeg::samplesOf(samples, tile) + format->place(i, tile);
-  jpeg::blocksOf(used, tile)[i] = jpeg::forward(jpeg::blocksOf(blocks, tile)[i], samples, tile,
-                                                format->quant[format->component(i)], format->rounding);
+  const u16 *const quant = format->quant[format->component(i)];
+  Block block;
+  const u64 nonzero = jpeg::forward(block, samples, tile, quant, format->rounding);
+  if (blocks != nullptr) jpeg::slotOf(blocks, slots, tile)[i] = block;
+  if (used != nullptr) jpeg::blocksOf(used, tile)[i] = nonzero;
+  if (decode) jpeg::inverse(samples, tile, block, quant);
 }
 
 KERNEL(Threads)
-plan_scans(jpeg::Plan *plans, u32 *sizes, const Block *blocks, const u64 *used, u32 tile,
+plan_scans(jpeg::Plan *plans, u32 *sizes, const Block *blocks, const u32 *slots, const u64 *used, u32 tile,
            const Format *format) {
-  const u32 size = jpeg::planScan(plans[blockIdx.y], {blocks, used, tile, *format});
+  const u32 size = jpeg::planScan(plans[blockIdx.y], {blocks, slots, used, tile, *format});
   if (threadIdx.x == 0) sizes[blockIdx.y] = size;
 }
 
 KERNEL(Threads)
-write_scans(u8 *scans, const u64 *starts, u32 *sizes, jpeg::Plan *plans, const Block *blocks, const u64 *used,
-            u32 tile, const Format *format, u32 headersSize) {
+write_scans(u8 *scans, const u64 *starts, u32 *sizes, jpeg::Plan *plans, const Block *blocks,
+            const u32 *slots, const u64 *used, u32 tile, const Format *format, u32 headersSize) {
   u32 *const words = &wordAt(scans + starts[blockIdx.y]);
-  const u32 size = jpeg::writeScan(plans[blockIdx.y], {blocks, used, tile, *format}, words);
+  const u32 size = jpeg::writeScan(plans[blockIdx.y], {blocks, slots, used, tile, *format}, words);
   if (threadIdx.x == 0) sizes[blockIdx.y] = headersSize + size;
 }
 

@@ -47,9 +47,6 @@ func (o *output) printSlide(path string, info *slide.Info) {
 		return
 	}
 	o.println(describeSlide(path, info))
-	if info.CPUStages != nil {
-		o.println(printable(fmt.Sprintf("on the %s, but on the CPU: %s", info.GPU, strings.Join(info.CPUStages, ", "))))
-	}
 	p := info.Profile
 	if p == nil {
 		return

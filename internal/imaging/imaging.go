@@ -39,6 +39,24 @@ type Score struct {
 	SSIM         int64 // summed over the channels and the 8×8 windows at every fourth pixel
 }
 
+// FamilySlots is how many slots a machine has for each family. A slot holds the quantised
+// coefficients of one tile. Slots are numbered through the batch.
+const FamilySlots = 22
+
+// Results says what to keep of quantised tiles. Each field may be nil.
+type Results struct {
+	Decoded *Stack  // gets what a decoder makes of each tile, and may be their source
+	Slots   []int32 // get their coefficients, one for each tile
+	Files   *[]byte // has their JPEG files appended. Without Slots, this overwrites any slot
+}
+
+// A Group is the slots that share a context model, and their formats.
+type Group struct {
+	Slots   []int32
+	Formats []*jpeg.Format
+	Data    []byte
+}
+
 // RefineSteps is the number of gradient steps in Refine.
 const RefineSteps = 100
 
@@ -49,7 +67,7 @@ type Machine interface {
 	// Begin sets the number of families in the batch.
 	Begin(families int)
 
-	// Load returns the index of a tile whose JPEG does not decode, or -1.
+	// Load returns the index of a tile whose JPEG does not decode, or -1. It overwrites any slot.
 	Load(dst Stack, tiles []Tile) int
 	// Extend replicates the edges of each image's top left part, of the given size, over the rest.
 	Extend(s Stack, sizes []image.Point)
@@ -69,12 +87,16 @@ type Machine interface {
 	// Add sets dst, which may be prediction, to prediction + residual − 128.
 	Add(dst, prediction, residual Stack, tiles []int32)
 
-	// Quantise transforms tiles for the calls of Append and Reconstruct that follow it at once.
-	Quantise(src Stack, tiles []int32, format *jpeg.Format)
-	// Append adds their JPEG files to data, and returns the size of each too.
-	Append(data []byte) ([]byte, []int)
-	// Reconstruct writes what a decoder makes of those files.
-	Reconstruct(dst Stack)
+	// Quantise transforms tiles, and returns the size of each file if those are asked for.
+	Quantise(src Stack, tiles []int32, format *jpeg.Format, to Results) []int
+	// Restore decodes slots into tiles.
+	Restore(dst Stack, tiles, slots []int32, format *jpeg.Format)
+	// Compress appends each group's coefficients to data, as package coef codes them, and returns
+	// the size of each too. It overwrites any stack.
+	Compress(data []byte, groups []Group) ([]byte, []int)
+	// Decompress fills each group's slots from its Data, and returns the index of a malformed one, or -1.
+	// It overwrites any stack.
+	Decompress(groups []Group) int
 
 	Compare(a, b Stack, regions []Region) []Score
 

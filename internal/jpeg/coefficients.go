@@ -7,22 +7,26 @@ import (
 	"github.com/warp/warp/internal/coef"
 )
 
-// Shape returns an image of this format and size for coef to decode into. Its blocks reuse
-// the memory of scratch, which may be nil.
-func (f *Format) Shape(width, height int, scratch []coef.Block) coef.Image {
+// Shape describes an image of this format and size as package coef needs it.
+func (f *Format) Shape(width, height int) (across, mcus int, components []coef.Component) {
 	across, down := f.mcus(width, height)
-	count := across * down * f.mcuBlocks()
-	m := coef.Image{Across: across, Blocks: slices.Grow(scratch[:0], count)[:count]}
 	for c := range f.Components {
-		m.Components = append(m.Components, coef.Component{H: 1, V: 1, Quant: f.Quant[c]})
+		components = append(components, coef.Component{H: 1, V: 1, Quant: f.Quant[c]})
 	}
-	m.Components[0].H, m.Components[0].V = int(f.H), int(f.V)
-	return m
+	components[0].H, components[0].V = int(f.H), int(f.V)
+	return across, across * down, components
+}
+
+// Image returns an image of this format and size. Its blocks are the memory of scratch, if that has room.
+func (f *Format) Image(width, height int, scratch []coef.Block) coef.Image {
+	across, mcus, components := f.Shape(width, height)
+	count := mcus * f.mcuBlocks()
+	return coef.Image{Across: across, Components: components, Blocks: slices.Grow(scratch[:0], count)[:count]}
 }
 
 // Export returns a copy of the coefficients from Quantise or Read, in the memory of scratch.
 func (c *Coder) Export(scratch []coef.Block) coef.Image {
-	m := c.format.Shape(c.width, c.height, scratch)
+	m := c.format.Image(c.width, c.height, scratch)
 	for i := range c.blocks {
 		from, to := &c.blocks[i], &m.Blocks[i]
 		*to = coef.Block{from.coef[0]}
@@ -34,7 +38,7 @@ func (c *Coder) Export(scratch []coef.Block) coef.Image {
 	return m
 }
 
-// Import takes the blocks of an image that has f.Shape(width, height), for Reconstruct or Append.
+// Import takes the blocks of f.Image(width, height), for Reconstruct or Append.
 func (c *Coder) Import(f *Format, width, height int, blocks []coef.Block) {
 	c.begin(f, width, height)
 	for i := range c.blocks {

@@ -3,11 +3,15 @@ package slide
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 
+	"github.com/warp/warp/internal/coef"
 	"github.com/warp/warp/internal/slide/bundle"
 	"github.com/warp/warp/internal/slide/pyramid"
+	"github.com/warp/warp/internal/slide/slidecpu"
 	"github.com/warp/warp/internal/slide/tiff"
 	"github.com/warp/warp/internal/wait"
 )
@@ -53,17 +57,30 @@ func (b *Bundle) newTally() *pyramid.Tally {
 // Verify checks every family's record.
 func (b *Bundle) Verify(ctx context.Context) (*Info, error) {
 	tally, buffer := b.newTally(), new(bundle.Buffer)
+	coder := pyramid.Coder{Machine: slidecpu.New(b.reader.Tile, 1), Version: b.reader.Version, Settings: &b.reader.Settings}
 	for family := range b.reader.Families() {
 		buffer.Reset()
 		f, err := b.reader.Family(family, buffer)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if f.Present != 0 {
-			tally.Add(&f)
+		if f.Present == 0 {
+			continue
 		}
+		if err := coder.Check(b.reader.Grid, []pyramid.Family{f}); err != nil {
+			return nil, asDamage(err)
+		}
+		tally.Add(&f)
 	}
 	return newInfo(b.reader.Header, b.size, tally), nil
+}
+
+// asDamage marks an error that comes from a family's coefficients as the bundle's.
+func asDamage(err error) error {
+	if errors.Is(err, coef.ErrMalformed) {
+		return fmt.Errorf("%w: %w", bundle.ErrDamaged, err)
+	}
+	return err
 }
 
 // Resume cuts a partial bundle back to its sound families. It returns their

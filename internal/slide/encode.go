@@ -26,8 +26,9 @@ var ErrEngine = pyramid.ErrEngine
 // An encoding codes families of a source, and passes each one's record to take, in order.
 type encoding struct {
 	*Source
-	inspect func(family int, name string, m planar.Image) error
-	take    func(f *pyramid.Family, record []byte) error
+	inspect   func(family int, name string, m planar.Image) error
+	wantFiles bool // take looks at the JPEG files
+	take      func(f *pyramid.Family, record []byte) error
 }
 
 func (e *encoding) step(w *worker, batch []int, inOrder func(func() error) error) error {
@@ -35,16 +36,13 @@ func (e *encoding) step(w *worker, batch []int, inOrder func(func() error) error
 	if err != nil {
 		return err
 	}
-	w.Inspect = e.inspect
+	w.Inspect, w.WantFiles = e.inspect, e.wantFiles
 	families, err := w.Encode(e.image.Grid, inputs)
 	if err != nil {
 		return err
 	}
 	w.since = time.Now()
-	records, err := w.packer.Pack(e.header, families)
-	if err != nil {
-		return err
-	}
+	records := w.packer.Pack(e.header, families)
 	w.lap("pack")
 	return inOrder(func() (err error) {
 		for i := 0; i < len(families) && err == nil; i++ {
@@ -130,6 +128,7 @@ func (s *Source) Encode(ctx context.Context, to io.Writer, options Options, extr
 		}
 		return errors.Join(err, w.Put(f.Number, record))
 	}}
+	e.wantFiles = extras.Manifest != nil || extras.Report != nil
 	if folder := extras.DebugImages; folder != "" {
 		if err := os.MkdirAll(folder, 0o777); err != nil {
 			return nil, err
@@ -144,7 +143,7 @@ func (s *Source) Encode(ctx context.Context, to io.Writer, options Options, extr
 		return nil, err
 	}
 	info := newInfo(s.header, w.Size, &tally)
-	info.GPU, info.CPUStages, info.Profile = run.GPU, run.CPUStages, run.Profile
+	info.GPU, info.Profile = run.GPU, run.Profile
 	if extras.Report != nil {
 		page.Summary = info.Loss() + ". Note that " + info.Caution() + "."
 		if err := s.illustrate(ctx, page, extras.Report); err != nil {

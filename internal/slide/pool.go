@@ -82,9 +82,6 @@ func (p *workerPool) finish(info *Info) {
 	p.engine.Close()
 	if report := p.profile.Finish(); info != nil {
 		info.GPU, info.Profile = p.engine.GPU, report
-		if info.GPU != "" && p.version == pyramid.Version2 {
-			info.CPUStages = []string{"context model"}
-		}
 	}
 }
 

@@ -127,7 +127,7 @@ func (r *rebuilding) fromBundle(w *worker, batch []int, inOrder func(func() erro
 	w.lap("read")
 	tiles, err := w.Rebuild(r.reader.Grid, families)
 	if err != nil {
-		return err
+		return asDamage(err)
 	}
 	return r.store(w, tiles, families, inOrder)
 }

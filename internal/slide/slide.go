@@ -68,10 +68,9 @@ type Info struct {
 	Deidentified bool     `json:"deidentified,omitempty"`
 	Settings     Settings `json:"settings"`
 	// Quality is nil for a slide rebuilt at another quality than was measured.
-	Quality   *Quality `json:"quality"`
-	GPU       string   `json:"gpu,omitempty"`        // the one that did all of the work but CPUStages
-	CPUStages []string `json:"cpu_stages,omitempty"` // with a GPU: what had no kernel
-	Profile   *Profile `json:"profile,omitempty"`
+	Quality *Quality `json:"quality"`
+	GPU     string   `json:"gpu,omitempty"` // the one that did the work
+	Profile *Profile `json:"profile,omitempty"`
 }
 
 func newInfo(h *bundle.Header, size int64, tally *pyramid.Tally) *Info {

@@ -30,6 +30,9 @@ static_assert(sizeof(Format) == 2040, "jpeg.Format");
 template <class T> __device__ inline T *blocksOf(T *all, u32 tile) {
   return all + u64(blockIdx.y) * (3 * tile * tile / 64);
 }
+template <class T> __device__ inline T *slotOf(T *all, const u32 *slots, u32 tile) {
+  return all + u64(slots[blockIdx.y]) * (3 * tile * tile / 64);
+}
 __device__ inline u8 *samplesOf(u8 *all, u32 tile) { return all + u64(blockIdx.y) * 3 * tile * tile; }
 
 __device__ inline u32 natural(u32 k) {
@@ -81,7 +84,7 @@ template <u32 Step, u32 Shift> __device__ inline void inverseLine(u32 *line) {
 }
 
 // Returns a bit for each AC coefficient that is not zero.
-__device__ inline u64 forward(Block &out, u8 *samples, u32 stride, const u16 *quant, u32 rounding) {
+__device__ inline u64 forward(Block &block, u8 *samples, u32 stride, const u16 *quant, u32 rounding) {
   u32 values[64];
 #pragma unroll
   for (u32 y = 0; y < 8; y++) {
@@ -91,7 +94,6 @@ __device__ inline u64 forward(Block &out, u8 *samples, u32 stride, const u16 *qu
   }
 #pragma unroll
   for (u32 x = 0; x < 8; x++) forwardLine<8, 15>(values + x);
-  Block block;
   u64 used = 0;
 #pragma unroll
   for (u32 k = 0; k < 64; k++) {
@@ -100,7 +102,6 @@ __device__ inline u64 forward(Block &out, u8 *samples, u32 stride, const u16 *qu
     block.coef[k] = value < 0 ? -level : level;
     used |= u64(k > 0 && level > 0) << k;
   }
-  out = block;
   return used;
 }
 

@@ -25,8 +25,8 @@ struct Scan {
   const Format &format;
   u32 count;
 
-  __device__ Scan(const Block *blocks, const u64 *used, u32 tile, const Format &format)
-      : blocks(blocksOf(blocks, tile)), used(blocksOf(used, tile)), format(format),
+  __device__ Scan(const Block *blocks, const u32 *slots, const u64 *used, u32 tile, const Format &format)
+      : blocks(slotOf(blocks, slots, tile)), used(blocksOf(used, tile)), format(format),
         count(format.blocks(tile)) {}
 
   // Calls visit(table, symbol, extra bits) for each of a block's symbols.

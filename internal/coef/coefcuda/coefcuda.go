@@ -40,6 +40,8 @@ type Group struct {
 type Coder struct {
 	// Launched, if set, is told of each kernel once it is queued.
 	Launched func(kernel string)
+	// Spare is memory that a call may overwrite, from Encode to Write too, to need less of its own.
+	Spare []Memory
 
 	device *cudadriver.Device
 	module *cudadriver.Module
@@ -49,6 +51,7 @@ type Coder struct {
 	plan
 	at                                             addresses
 	staging                                        []byte
+	unused                                         []Memory // what this call has left of Spare
 	description, models, streams, scratch, symbols buffer
 }
 
@@ -108,7 +111,7 @@ func (c *Coder) Decode(groups []Group) (malformed []bool, err error) {
 
 // begin uploads the plan in one piece, which starts with the addresses of its parts.
 func (c *Coder) begin(groups []Group, modelSize int) {
-	c.err = nil
+	c.err, c.unused = nil, append(c.unused[:0], c.Spare...)
 	c.set(groups)
 	c.reserve(&c.models, modelSize*len(groups))
 	summaries := summarySize * max(c.summaries, c.fitSummaries)
@@ -141,20 +144,39 @@ func (c *Coder) begin(groups []Group, modelSize int) {
 	c.upload(start, c.staging)
 }
 
-// A buffer is device memory that grows.
+// Memory is on the device, at a multiple of 16 bytes.
+type Memory struct {
+	Address cudadriver.Pointer
+	Size    int
+}
+
+// A buffer is spare memory, or else its own, which grows.
 type buffer struct {
 	address cudadriver.Pointer
-	size    int
+	own     Memory
 }
 
 // reserve leaves what a buffer outgrows to the device's Close, so it takes more than it is asked for.
 func (c *Coder) reserve(b *buffer, size int) cudadriver.Pointer {
-	if size > b.size && c.err == nil {
-		var address cudadriver.Pointer
-		if address, c.err = c.device.Alloc(size + size/2); c.err == nil {
-			*b = buffer{address, size + size/2}
+	size = (size + 15) &^ 15
+	best := -1
+	for i, m := range c.unused {
+		if m.Size >= size && (best < 0 || m.Size < c.unused[best].Size) {
+			best = i
 		}
 	}
+	if best >= 0 {
+		m := &c.unused[best]
+		b.address, *m = m.Address, Memory{m.Address + cudadriver.Pointer(size), m.Size - size}
+		return b.address
+	}
+	if size > b.own.Size && c.err == nil {
+		var address cudadriver.Pointer
+		if address, c.err = c.device.Alloc(size + size/2); c.err == nil {
+			b.own = Memory{address, size + size/2}
+		}
+	}
+	b.address = b.own.Address
 	return b.address
 }
 

@@ -83,7 +83,7 @@ func Scan(file *io.SectionReader, to io.Writer) (*Writer, error) {
 		if content, next, err = buffer.read(file, offset, firstFamily+w.Families, h.maxFamily()); err != nil {
 			break
 		}
-		if _, err = h.parseFamily(w.Families, content, nil); err == nil {
+		if _, err = h.parseFamily(w.Families, content); err == nil {
 			w.note(offset, buffer.record)
 			offset, w.Size = next, next
 		}
@@ -134,7 +134,7 @@ func (r *Reader) Family(family int, buffer *Buffer) (pyramid.Family, error) {
 	if err != nil {
 		return pyramid.Family{}, err
 	}
-	return r.parseFamily(family, content, buffer)
+	return r.parseFamily(family, content)
 }
 
 // Identity is the same for two bundles only if their headers and every family's checksum are.

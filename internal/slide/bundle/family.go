@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/warp/warp/internal/imaging"
+	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/slide/pyramid"
 )
 
@@ -21,32 +22,32 @@ func (h *Header) maxFamily() int {
 // A Packer makes the records of families.
 type Packer struct {
 	content, records []byte
-	converter
 }
 
 // Pack returns the families' records, which are valid until the next call.
-func (p *Packer) Pack(h *Header, families []pyramid.Family) (records [][]byte, err error) {
+func (p *Packer) Pack(h *Header, families []pyramid.Family) (records [][]byte) {
 	bytes := 0
 	for i := range families {
 		for _, file := range families[i].Files(&h.Settings) {
 			bytes += len(*file) + binary.MaxVarintLen64
+		}
+		for _, g := range families[i].Groups {
+			bytes += len(g.Data)
 		}
 	}
 	if p.records = p.records[:0]; bytes > cap(p.records) {
 		p.records = make([]byte, 0, 2*bytes)
 	}
 	for i := range families {
-		if p.content, err = p.appendFamily(p.content[:0], h, &families[i]); err != nil {
-			return nil, err
-		}
+		p.content = h.appendFamily(p.content[:0], &families[i])
 		start := len(p.records)
 		p.records = appendRecord(p.records, firstFamily+families[i].Number, p.content)
 		records = append(records, p.records[start:])
 	}
-	return records, nil
+	return records
 }
 
-func (p *Packer) appendFamily(out []byte, h *Header, f *pyramid.Family) (_ []byte, err error) {
+func (h *Header) appendFamily(out []byte, f *pyramid.Family) []byte {
 	out = le.AppendUint16(le.AppendUint16(out, f.Present), f.Fine)
 	for _, k := range f.Tiles(0) {
 		out = binary.AppendVarint(binary.AppendVarint(out, f.Scores[k].SquaredError), f.Scores[k].SSIM)
@@ -55,14 +56,15 @@ func (p *Packer) appendFamily(out []byte, h *Header, f *pyramid.Family) (_ []byt
 		for _, file := range f.Files(&h.Settings) {
 			out = append(binary.AppendVarint(out, int64(len(*file))), *file...)
 		}
-		return out, nil
+		return out
 	}
-	for _, group := range h.groups(f) {
-		if out, err = p.appendGroup(out, group); err != nil {
-			return nil, err
+	for _, g := range f.Groups {
+		for _, q := range g.Quantisers {
+			out = append(out, byte(q.Colour), q.Step)
 		}
+		out = append(binary.AppendVarint(out, int64(len(g.Data))), g.Data...)
 	}
-	return out, nil
+	return out
 }
 
 // A cursor reads a family's content. After the first fault it gives zeros.
@@ -91,9 +93,20 @@ func (c *cursor) take(size int) (data []byte) {
 // sized reads bytes that follow their number.
 func (c *cursor) sized() []byte { return c.take(int(c.number(1, int64(len(c.rest))))) }
 
-// parseFamily takes no content as a family with no tiles. Files of version 2 are decoded into
-// buffer, and without one only their sizes are checked.
-func (h *Header) parseFamily(number int, content []byte, buffer *Buffer) (f pyramid.Family, err error) {
+// group reads one of count images. Only a residual may be in RGB.
+func (c *cursor) group(count int, residuals bool) (g pyramid.Group) {
+	for range count {
+		data := c.take(2)
+		q := pyramid.Quantiser{Colour: jpeg.Colour(data[0]), Step: data[1]}
+		c.sound = c.sound && q.Step > 0 && (q.Colour == jpeg.YCbCr444 || q.Colour == jpeg.YCbCr420 || q.Colour == jpeg.RGB && residuals)
+		g.Quantisers = append(g.Quantisers, q)
+	}
+	g.Data = c.sized()
+	return g
+}
+
+// parseFamily takes no content as a family with no tiles. It does not decode files or groups.
+func (h *Header) parseFamily(number int, content []byte) (f pyramid.Family, err error) {
 	f.Number = number
 	if len(content) == 0 {
 		return f, nil
@@ -112,10 +125,8 @@ func (h *Header) parseFamily(number int, content []byte, buffer *Buffer) (f pyra
 			*file = c.sized()
 		}
 	} else {
-		for _, group := range h.groups(&f) {
-			if quantisers, data := c.take(quantiserSize*len(group)), c.sized(); c.sound && buffer != nil {
-				c.sound = buffer.readGroup(group, h.Tile, quantisers, data)
-			}
+		for i, slots := range f.GroupSlots(&h.Settings, h.Tile) {
+			f.Groups = append(f.Groups, c.group(len(slots), i > 0))
 		}
 	}
 	if !c.sound || len(c.rest) > 0 || f.Present == 0 || f.Fine&^f.Present != 0 {

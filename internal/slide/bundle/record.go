@@ -58,7 +58,6 @@ func appendRecord(out []byte, number int, content []byte) []byte {
 // A Buffer is memory for reading records. What they return is appended to Content.
 type Buffer struct {
 	record, Content []byte
-	converter
 }
 
 // Reset lets the memory be used again.

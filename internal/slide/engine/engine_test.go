@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/warp/warp/accel"
+	"github.com/warp/warp/internal/coef"
 	"github.com/warp/warp/internal/gputest"
 	"github.com/warp/warp/internal/imaging"
 	"github.com/warp/warp/internal/jpeg"
@@ -75,12 +76,16 @@ func slideSteps(t *testing.T, m imaging.Machine, side int, see func(name string,
 		residual := m.NewStack(span, int(format.Components))
 		m.Subtract(residual, full, predicted, tiles)
 		look("subtract", residual)
-		m.Quantise(residual, tiles, format)
-		files, sizes := m.Append([]byte("kept"))
-		see("sizes", sizes)
+		files, to := []byte("kept"), imaging.Results{Decoded: &residual}
+		if layout%2 == 1 {
+			to.Slots = []int32{43, 2, 30, 4, 5, 21, 22, 0}
+		}
+		if layout < 3 {
+			to.Files = &files
+		}
+		see("sizes", m.Quantise(residual, tiles, format, to))
 		see("files", files)
-		m.Reconstruct(residual)
-		look("reconstruct", residual)
+		look("quantise", residual)
 		m.Add(decoded, predicted, residual, tiles)
 		look("add", decoded)
 		whole := int32(side)
@@ -88,9 +93,35 @@ func slideSteps(t *testing.T, m imaging.Machine, side int, see func(name string,
 			{Tile: 0, Width: whole, Height: whole}, {Tile: 3, Width: whole - 3, Height: 9}, {Tile: 6, Width: 1, Height: whole},
 		}))
 	}
+	coefficientSteps(m, side, full, see)
+	look("restore", full)
 	if err := m.Wait(); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// coefficientSteps takes a stack's tiles through slots and groups, and back into other tiles.
+func coefficientSteps(m imaging.Machine, side int, s imaging.Stack, see func(name string, result any)) {
+	tiles, slots, format := []int32{0, 1, 2, 3, 4, 5, 6, 7}, []int32{9, 43, 1, 2, 3, 20, 30, 0}, jpeg.NewFormat(jpeg.YCbCr420, 90)
+	m.Quantise(s, tiles, format, imaging.Results{Slots: slots})
+	formats := slices.Repeat([]*jpeg.Format{format}, len(slots))
+	groups := []imaging.Group{{Slots: slots[:3], Formats: formats[:3]}, {Slots: slots[3:], Formats: formats[3:]}}
+	data, sizes := m.Compress([]byte{1}, groups)
+	see("compress", data)
+	groups[0].Data, groups[1].Data = data[1:][:sizes[0]], data[1+sizes[0]:len(data)-1]
+	see("the verdict on cut data", m.Decompress(groups))
+
+	// A peer may send any coefficients, and they must wrap alike.
+	wild, random := format.Image(side, side, nil), rand.New(rand.NewPCG(5, 6))
+	for i := range wild.Blocks {
+		for k := range 1 + i%3*20 {
+			wild.Blocks[i][k] = int16(random.Uint32())
+		}
+	}
+	groups[1].Data = data[1+sizes[0]:]
+	groups = append(groups, imaging.Group{Slots: []int32{10}, Formats: formats[:1], Data: new(coef.Coder).Append(nil, []coef.Image{wild})})
+	see("the verdict on sound data", m.Decompress(groups))
+	m.Restore(s, tiles, append(slots[1:], 10), format)
 }
 
 func slideGPU(t *testing.T, side int) imaging.Machine {

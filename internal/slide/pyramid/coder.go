@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/warp/warp/internal/imaging"
@@ -22,7 +23,7 @@ import (
 // Levels is the number of levels in a family.
 const Levels = 3
 
-// A Family is a coded one. Its files are JPEG.
+// A Family is a coded one. Version 1 stores its images as JPEG files, and version 2 as groups.
 type Family struct {
 	Number  int
 	Present uint16 // a bit for each L0 tile with data
@@ -31,6 +32,7 @@ type Family struct {
 	// Residuals are by level and tile, for the tiles that the family has: grey for a change
 	// of luma, or else colour.
 	Residuals [Levels][raster.FamilyTiles][]byte
+	Groups    []Group
 	Scores    [raster.FamilyTiles]imaging.Score // of L0 as it is delivered
 }
 
@@ -52,19 +54,18 @@ func (f *Family) Tiles(level int) (tiles []int) {
 func (f *Family) Files(s *Settings) []*[]byte {
 	files := []*[]byte{&f.Base}
 	for level := Levels - 1; level >= 0; level-- {
-		files = append(files, f.ResidualFiles(s, level)...)
-	}
-	return files
-}
-
-// ResidualFiles lists those of one level.
-func (f *Family) ResidualFiles(s *Settings, level int) (files []*[]byte) {
-	for _, k := range f.Tiles(level) {
-		if level < 2 || s.L2Quality > 0 {
+		for _, k := range f.residualTiles(s, level) {
 			files = append(files, &f.Residuals[level][k])
 		}
 	}
 	return files
+}
+
+func (f *Family) residualTiles(s *Settings, level int) []int {
+	if level == 2 && s.L2Quality == 0 {
+		return nil
+	}
+	return f.Tiles(level)
 }
 
 func span(level int) int { return raster.Span >> level }
@@ -80,10 +81,13 @@ type Coder struct {
 	Profile  *profile.Profile
 	// Inspect, if set, sees the images of each family at each step of encoding.
 	Inspect func(family int, name string, m planar.Image) error
+	// WantFiles has version 2 make the families' JPEG files too, which it does not store.
+	WantFiles bool
 
+	formats  []*jpeg.Format // of each slot
 	stacks   map[stackName]imaging.Stack
 	families []Family
-	data     []byte // the batch's files
+	data     []byte // the batch's files and groups
 	since    time.Time
 }
 
@@ -120,6 +124,7 @@ func (c *Coder) begin(families []Family) {
 		c.stacks = map[stackName]imaging.Stack{}
 	}
 	c.families, c.data, c.since = families, c.data[:0], time.Now()
+	c.formats = make([]*jpeg.Format, len(families)*imaging.FamilySlots)
 	c.Machine.Begin(len(families))
 }
 
@@ -154,15 +159,13 @@ func (c *Coder) locate(level int, tile int32) (*Family, int) {
 	return &c.families[int(tile)/count], int(tile) % count
 }
 
-// files returns the JPEG files of the tiles that the machine has just quantised.
-func (c *Coder) files() (files [][]byte) {
-	start := len(c.data)
-	var sizes []int
-	c.data, sizes = c.Machine.Append(c.data)
-	for _, size := range sizes {
-		files, start = append(files, c.data[start:start+size]), start+size
+// lastParts returns the parts that have just been appended to data.
+func (c *Coder) lastParts(sizes []int) [][]byte {
+	parts, end := make([][]byte, len(sizes)), len(c.data)
+	for i, size := range slices.Backward(sizes) {
+		parts[i], end = c.data[end-size:end:end], end-size
 	}
-	return files
+	return parts
 }
 
 // loadSource begins a batch with the source at all three levels.

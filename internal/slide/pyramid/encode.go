@@ -43,16 +43,34 @@ func (c *Coder) Encode(grid raster.Grid, inputs []raster.Family) ([]Family, erro
 		c.raiseToFloor(grid, poor)
 		c.lap("lift poor tiles")
 	}
-	return c.families, c.finish(c.inspect())
+	err := c.inspect()
+	if err == nil && c.Version == Version2 {
+		c.compress(grid.Tile)
+	}
+	return c.families, c.finish(err)
+}
+
+// store quantises tiles into the slots from first on, or as version 1's files, and decodes them
+// again into dst. It returns the files, if there are any.
+func (c *Coder) store(dst, src imaging.Stack, level, first int, tiles []int32, format *jpeg.Format) [][]byte {
+	to := imaging.Results{Decoded: &dst}
+	if c.Version == Version1 || c.WantFiles {
+		to.Files = &c.data
+	}
+	if c.Version == Version2 {
+		to.Slots = slots(level, first, tiles)
+		for _, slot := range to.Slots {
+			c.formats[slot] = format
+		}
+	}
+	return c.lastParts(c.Machine.Quantise(src, tiles, format, to))
 }
 
 func (c *Coder) storeBase() {
 	tiles := c.tiles(2)
-	c.Machine.Quantise(c.stack(source, 2), tiles, c.baseFormat())
-	for i, file := range c.files() {
+	for i, file := range c.store(c.stack(rebuilt, 2), c.stack(source, 2), 2, baseSlot, tiles, c.baseFormat()) {
 		c.families[i].Base = file
 	}
-	c.Machine.Reconstruct(c.stack(rebuilt, 2))
 	if c.Settings.L2Quality > 0 {
 		c.storeResiduals(2, tiles, rebuilt, c.residualFormat(2))
 	}
@@ -65,21 +83,15 @@ func (c *Coder) storeResiduals(level int, tiles []int32, from string, format *jp
 		role = luma
 	}
 	m, residual, prediction := c.Machine, c.stack(role, level), c.stack(from, level)
+	var files [][]byte
 	if c.Version.storesPixels(format) {
-		m.Quantise(c.stack(source, level), tiles, format)
-		c.keepFiles(level, tiles)
-		m.Reconstruct(c.stack(rebuilt, level))
-		return
+		files = c.store(c.stack(rebuilt, level), c.stack(source, level), level, firstSlot[level], tiles, format)
+	} else {
+		m.Subtract(residual, c.stack(source, level), prediction, tiles)
+		files = c.store(residual, residual, level, firstSlot[level], tiles, format)
+		m.Add(c.stack(rebuilt, level), prediction, residual, tiles)
 	}
-	m.Subtract(residual, c.stack(source, level), prediction, tiles)
-	m.Quantise(residual, tiles, format)
-	c.keepFiles(level, tiles)
-	m.Reconstruct(residual)
-	m.Add(c.stack(rebuilt, level), prediction, residual, tiles)
-}
-
-func (c *Coder) keepFiles(level int, tiles []int32) {
-	for i, file := range c.files() {
+	for i, file := range files {
 		f, k := c.locate(level, tiles[i])
 		f.Residuals[level][k] = file
 	}
@@ -87,15 +99,15 @@ func (c *Coder) keepFiles(level int, tiles []int32) {
 
 // measure replaces L0 tiles by what will be delivered, scores them, and returns those below the floor.
 func (c *Coder) measure(grid raster.Grid, tiles []int32, fine bool) (poor []int32) {
-	c.Machine.Quantise(c.stack(rebuilt, 0), tiles, c.Version.Delivery(c.Settings, fine))
-	c.Machine.Reconstruct(c.stack(rebuilt, 0))
+	whole := c.stack(rebuilt, 0)
+	c.Machine.Quantise(whole, tiles, c.Version.Delivery(c.Settings, fine), imaging.Results{Decoded: &whole})
 	regions := make([]imaging.Region, len(tiles))
 	for i, tile := range tiles {
 		f, k := c.locate(0, tile)
 		size := grid.Bounds(f.Number, k).Size()
 		regions[i] = imaging.Region{Tile: tile, Width: int32(size.X), Height: int32(size.Y)}
 	}
-	for i, score := range c.Machine.Compare(c.stack(source, 0), c.stack(rebuilt, 0), regions) {
+	for i, score := range c.Machine.Compare(c.stack(source, 0), whole, regions) {
 		f, k := c.locate(0, tiles[i])
 		if f.Scores[k] = score; fine {
 			f.Fine |= 1 << k

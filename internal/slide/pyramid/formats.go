@@ -37,8 +37,8 @@ func (q Quantiser) Format() *jpeg.Format {
 	return f
 }
 
-// QuantiserOf is the reverse of Quantiser.Format.
-func QuantiserOf(f *jpeg.Format) Quantiser {
+// quantiserOf is the reverse of Quantiser.Format.
+func quantiserOf(f *jpeg.Format) Quantiser {
 	q := Quantiser{jpeg.YCbCr444, uint8(f.Quant[0][0])}
 	if f.RGB == 1 {
 		q.Colour = jpeg.RGB

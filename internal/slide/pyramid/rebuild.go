@@ -14,11 +14,23 @@ import (
 // Rebuild returns the tiles of a batch at its three levels.
 func (c *Coder) Rebuild(grid raster.Grid, families []Family) ([]raster.Tile, error) {
 	c.begin(families)
-	for level := Levels - 1; level >= 0; level-- {
-		if err := c.rebuildLevel(grid, level); err != nil {
-			return nil, c.finish(err)
-		}
+	base, addResiduals := c.restoreBase, c.restoreResiduals
+	if c.Version == Version1 {
+		base, addResiduals = c.loadBase, c.loadResiduals
+	}
+	err := base(grid)
+	if err == nil && c.Settings.L2Quality > 0 {
+		err = addResiduals(grid, 2)
+	}
+	c.sharpen(rebuilt, false)
+	c.lap("rebuild L2")
+	for level := 1; level >= 0 && err == nil; level-- {
+		c.Machine.Double(c.stack(rebuilt, level), c.stack(rebuilt, level+1))
+		err = addResiduals(grid, level)
 		c.lap(fmt.Sprintf("rebuild L%d", level))
+	}
+	if err != nil {
+		return nil, c.finish(err)
 	}
 	return c.deliver(grid, rebuilt, 0, Levels), c.finish(nil)
 }
@@ -50,23 +62,20 @@ func (c *Coder) Reduce(grid raster.Grid, inputs []raster.Family, levels int) ([]
 	return c.deliver(grid, source, 1, 1+levels), c.finish(nil)
 }
 
-func (c *Coder) rebuildLevel(grid raster.Grid, level int) error {
-	whole := c.stack(rebuilt, level)
-	if level == 2 {
-		defer c.sharpen(rebuilt, false)
-		bases, err := c.parse(grid, level, func(f *Family, _ int) []byte { return f.Base })
-		if err == nil && len(bases[colour]) != len(c.families) {
-			err = errors.New("a family's base is not in a layout that bases have")
-		}
-		if err == nil {
-			err = c.load(grid, level, whole, bases[colour])
-		}
-		if err != nil || c.Settings.L2Quality == 0 {
-			return err
-		}
-	} else {
-		c.Machine.Double(whole, c.stack(rebuilt, level+1))
+// loadBase and loadResiduals read the files of version 1.
+func (c *Coder) loadBase(grid raster.Grid) error {
+	bases, err := c.parse(grid, 2, func(f *Family, _ int) []byte { return f.Base })
+	if err != nil {
+		return err
 	}
+	if len(bases[colour]) != len(c.families) {
+		return errors.New("a family's base is not in a layout that bases have")
+	}
+	return c.load(grid, 2, c.stack(rebuilt, 2), bases[colour])
+}
+
+func (c *Coder) loadResiduals(grid raster.Grid, level int) error {
+	whole := c.stack(rebuilt, level)
 	residuals, err := c.parse(grid, level, func(f *Family, k int) []byte { return f.Residuals[level][k] })
 	if err != nil {
 		return err
@@ -74,9 +83,6 @@ func (c *Coder) rebuildLevel(grid raster.Grid, level int) error {
 	for role, tiles := range residuals {
 		if err := c.load(grid, level, c.stack(role, level), tiles); err != nil {
 			return err
-		}
-		if role == rebuilt {
-			continue
 		}
 		numbers := make([]int32, len(tiles))
 		for i, tile := range tiles {
@@ -102,8 +108,6 @@ func (c *Coder) parse(grid raster.Grid, level int, pick func(f *Family, k int) [
 		role := colour
 		if file.Components == 1 {
 			role = luma
-		} else if c.Version.storesPixels(&file.Format) {
-			role = rebuilt
 		}
 		tiles[role] = append(tiles[role], imaging.Tile{Number: int(tile), JPEG: file})
 	}
@@ -134,8 +138,8 @@ func (c *Coder) deliver(grid raster.Grid, role string, first, end int) []raster.
 			if len(tiles) == 0 {
 				continue
 			}
-			c.Machine.Quantise(c.stack(role, level), tiles, c.Version.Delivery(c.Settings, fine))
-			for i, file := range c.files() {
+			sizes := c.Machine.Quantise(c.stack(role, level), tiles, c.Version.Delivery(c.Settings, fine), imaging.Results{Files: &c.data})
+			for i, file := range c.lastParts(sizes) {
 				f, k := c.locate(level, tiles[i])
 				list := &byFamily[int(tiles[i])/span(level)/span(level)]
 				*list = append(*list, raster.Tile{Level: level, At: grid.Place(f.Number, level, k), JPEG: file})

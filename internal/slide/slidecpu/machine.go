@@ -4,6 +4,7 @@ package slidecpu
 import (
 	"image"
 
+	"github.com/warp/warp/internal/coef"
 	"github.com/warp/warp/internal/imaging"
 	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/planar"
@@ -12,13 +13,14 @@ import (
 type machine struct {
 	tile, capacity, families int
 	stacks                   [][]planar.Image
-	quantised                []int32
-	coders                   []jpeg.Coder // one for each quantised tile, and one at least
+	slots                    [][]coef.Block // each grows when it is first used
+	jpeg                     jpeg.Coder
+	coef                     coef.Coder
 }
 
 // New returns a machine for batches of up to capacity families.
 func New(tile, capacity int) imaging.Machine {
-	return &machine{tile: tile, capacity: capacity, coders: make([]jpeg.Coder, 1)}
+	return &machine{tile: tile, capacity: capacity, slots: make([][]coef.Block, capacity*imaging.FamilySlots)}
 }
 
 func (m *machine) NewStack(span, channels int) imaging.Stack {
@@ -46,10 +48,10 @@ func (m *machine) Load(dst imaging.Stack, tiles []imaging.Tile) int {
 	for i, t := range tiles {
 		switch into := m.tileOf(dst, int32(t.Number)); {
 		case t.JPEG != nil:
-			if m.coders[0].Read(t.JPEG) != nil {
+			if m.jpeg.Read(t.JPEG) != nil {
 				return i
 			}
-			m.coders[0].Reconstruct(into)
+			m.jpeg.Reconstruct(into)
 		case t.Pixels.Pix != nil:
 			into.Copy(t.Pixels)
 		default:
@@ -109,31 +111,5 @@ func (m *machine) Add(dst, prediction, residual imaging.Stack, tiles []int32) {
 				}
 			}
 		}
-	}
-}
-
-func (m *machine) Quantise(src imaging.Stack, tiles []int32, format *jpeg.Format) {
-	m.quantised = tiles
-	for i, tile := range tiles {
-		if i == len(m.coders) {
-			m.coders = append(m.coders, jpeg.Coder{})
-		}
-		m.coders[i].Quantise(m.tileOf(src, tile), format)
-	}
-}
-
-func (m *machine) Append(data []byte) ([]byte, []int) {
-	sizes := make([]int, len(m.quantised))
-	for i := range sizes {
-		start := len(data)
-		data = m.coders[i].Append(data)
-		sizes[i] = len(data) - start
-	}
-	return data, sizes
-}
-
-func (m *machine) Reconstruct(dst imaging.Stack) {
-	for i, tile := range m.quantised {
-		m.coders[i].Reconstruct(m.tileOf(dst, tile))
 	}
 }

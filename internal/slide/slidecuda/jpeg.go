@@ -8,30 +8,31 @@ import (
 )
 
 const (
-	warpSize = 32
-	overread = 8    // the bytes that a decoder may load past the end of a scan
-	planSize = 5200 // of a Plan in kernels/slides/huffman_write.cuh
+	warpSize  = 32
+	blockSize = 128  // of 64 coefficients
+	overread  = 8    // the bytes that a decoder may load past the end of a scan
+	planSize  = 5200 // of a Plan in kernels/slides/huffman_write.cuh
 )
 
-// A coder is the memory for a list of JPEG files, with room for three full planes in each.
+// A coder is the memory for a list of tiles, with room for three full planes in each.
 type coder struct {
 	tiles, formats, bounds, bits buffer
-	blocks, used, samples        uint64
-	plans, headers, files        buffer
+	slots, samples               uint64
+	used, plans, headers, files  buffer
 
-	quantised int
-	format    *jpeg.Format
-	staging   []byte
+	slotList uint64 // follows the list of tiles
+	staging  []byte
 }
 
 func (m *machine) tileBlocks() int { return 3 * m.tile * m.tile / 64 }
 
-func (m *machine) begin(tiles []int32, formats []jpeg.Format) {
-	if m.blocks == 0 {
-		blocks := m.capacity * 16 * m.tileBlocks()
-		m.blocks, m.used, m.samples = m.alloc(blocks*128), m.alloc(blocks*8), m.alloc(blocks*64)
+// begin uploads a list of tiles with their slots, which are the first ones if slots is nil.
+func (m *machine) begin(tiles, slots []int32, formats []jpeg.Format) {
+	list := slices.Concat(tiles, slots)
+	for i := range int32(len(tiles) - len(slots)) {
+		list = append(list, i)
 	}
-	m.put(&m.tiles, bytesOf(tiles))
+	m.slotList = m.put(&m.tiles, bytesOf(list)) + 4*uint64(len(tiles))
 	m.put(&m.formats, bytesOf(formats))
 }
 
@@ -59,14 +60,15 @@ func (m *machine) Load(dst imaging.Stack, tiles []imaging.Tile) int {
 			numbers = append(numbers, int32(t.Number))
 		}
 	}
-	m.begin(numbers, formats)
+	m.begin(numbers, nil, formats)
 	m.gather(m.reserve(&m.bits, int(bounds[len(coded)])+overread), scans)
 	m.gather(m.samples+uint64(len(coded)*m.tileBlocks()*64), pixels)
 
 	failed := make([]uint32, len(coded))
-	m.launch("read_scans", len(coded), warpSize, m.blocks, uint64(m.tile), m.formats.address,
+	m.launch("read_scans", len(coded), warpSize, m.slots, uint64(m.tile), m.formats.address,
 		m.bits.address, m.put(&m.bounds, bytesOf(bounds)), m.reserve(&m.results, 4*len(coded)))
-	m.reconstruct(dst, len(coded), len(tiles), 1)
+	m.inverse(dst, len(coded), 1)
+	m.paint(dst, len(tiles), 1)
 	m.download(bytesOf(failed), m.results.address)
 	if i := slices.Index(failed, 1); i >= 0 {
 		return coded[i]
@@ -85,48 +87,72 @@ func (m *machine) gather(to uint64, parts [][]byte) {
 	}
 }
 
-// reconstruct takes a formatStep of 1 if each tile has its own format, and 0 if they share one.
-func (m *machine) reconstruct(dst imaging.Stack, coded, all int, formatStep uint64) {
-	m.launch("inverse_blocks", coded, m.tileBlocks()/3*dst.Channels,
-		m.samples, m.blocks, uint64(m.tile), m.formats.address, formatStep)
-	m.launch("paint_tiles", all, m.tile*m.tile/quad,
+// inverse and paint take a formatStep of 1 if each tile has its own format, and 0 if they share one.
+func (m *machine) inverse(dst imaging.Stack, count int, formatStep uint64) {
+	m.launch("inverse_blocks", count, m.tileBlocks()/3*dst.Channels,
+		m.samples, m.slots, m.slotList, uint64(m.tile), m.formats.address, formatStep)
+}
+
+func (m *machine) paint(dst imaging.Stack, count int, formatStep uint64) {
+	m.launch("paint_tiles", count, m.tile*m.tile/quad,
 		dst.Handle, m.shape(dst), m.tiles.address, m.samples, m.formats.address, formatStep)
 }
 
-func (m *machine) Quantise(src imaging.Stack, tiles []int32, format *jpeg.Format) {
-	m.quantised, m.format = len(tiles), format
-	m.begin(tiles, []jpeg.Format{*format})
+func (m *machine) Restore(dst imaging.Stack, tiles, slots []int32, format *jpeg.Format) {
+	m.begin(tiles, slots, []jpeg.Format{*format})
+	m.inverse(dst, len(tiles), 0)
+	m.paint(dst, len(tiles), 0)
+}
+
+func (m *machine) Quantise(src imaging.Stack, tiles []int32, format *jpeg.Format, to imaging.Results) (sizes []int) {
+	m.begin(tiles, to.Slots, []jpeg.Format{*format})
+	var slots, used, decode uint64
+	if to.Slots != nil {
+		slots = m.slots
+	}
+	if to.Files != nil {
+		slots, used = m.slots, m.reserve(&m.used, 8*len(tiles)*m.tileBlocks())
+	}
+	if to.Decoded != nil {
+		decode = 1
+	}
 	m.launch("separate_tiles", len(tiles), m.tile*m.tile/quad, m.samples, src.Handle, m.shape(src), m.tiles.address, m.formats.address)
-	m.launch("forward_blocks", len(tiles), m.tileBlocks()/3*src.Channels,
-		m.blocks, m.used, m.samples, uint64(m.tile), m.formats.address)
+	m.launch("quantise_blocks", len(tiles), m.tileBlocks()/3*src.Channels,
+		slots, m.slotList, used, m.samples, uint64(m.tile), m.formats.address, decode)
+	if to.Decoded != nil {
+		m.paint(*to.Decoded, len(tiles), 0)
+	}
+	if to.Files != nil {
+		*to.Files, sizes = m.appendFiles(*to.Files, len(tiles), format)
+	}
+	return sizes
 }
 
-func (m *machine) Reconstruct(dst imaging.Stack) {
-	m.reconstruct(dst, m.quantised, m.quantised, 0)
-}
-
-// Append asks twice for sizes, before and after byte stuffing, so that no file needs room
+// appendFiles asks twice for sizes, before and after byte stuffing, so that no file needs room
 // for the worst case and all come back in one piece.
-func (m *machine) Append(data []byte) ([]byte, []int) {
-	count := m.quantised
+func (m *machine) appendFiles(data []byte, count int, format *jpeg.Format) ([]byte, []int) {
 	plans, results := m.reserve(&m.plans, count*planSize), m.reserve(&m.results, 4*count)
-	before, after := m.format.Headers(m.tile, m.tile)
+	before, after := format.Headers(m.tile, m.tile)
 	headers := m.put(&m.headers, slices.Concat(before, after))
 
-	m.launch("plan_scans", count, threads, plans, results, m.blocks, m.used, uint64(m.tile), m.formats.address)
+	m.launch("plan_scans", count, threads, plans, results, m.slots, m.slotList, m.used.address, uint64(m.tile), m.formats.address)
 	_, total := m.layOut(count)
 	m.launch("write_scans", count, threads, m.reserve(&m.bits, total), m.bounds.address, results, plans,
-		m.blocks, m.used, uint64(m.tile), m.formats.address, uint64(len(before)+len(after)))
+		m.slots, m.slotList, m.used.address, uint64(m.tile), m.formats.address, uint64(len(before)+len(after)))
 	sizes, total := m.layOut(count)
 	m.launch("pack_files", count, threads, m.reserve(&m.files, total), m.bounds.address, plans,
 		headers, uint64(len(before)), uint64(len(after)))
+	return m.appendResult(data, total), sizes
+}
 
+// appendResult fetches the start of m.files.
+func (m *machine) appendResult(data []byte, total int) []byte {
 	if total > cap(data)-len(data) {
 		data = append(make([]byte, 0, len(data)+2*total), data...) // growing by less would touch many more pages
 	}
 	data = data[:len(data)+total]
 	m.download(data[len(data)-total:], m.files.address)
-	return data, sizes
+	return data
 }
 
 // layOut fetches the sizes that a kernel has left, and tells the next where each thing starts.

@@ -5,8 +5,10 @@ package slidecuda
 import (
 	"cmp"
 	"image"
+	"sync"
 	"unsafe"
 
+	"github.com/warp/warp/internal/coef/coefcuda"
 	"github.com/warp/warp/internal/cudadriver"
 	"github.com/warp/warp/internal/imaging"
 	"github.com/warp/warp/internal/planar"
@@ -21,7 +23,8 @@ const (
 // A GPU is a device with the kernels loaded. Close frees its machines too.
 type GPU struct {
 	*cudadriver.Device
-	module *cudadriver.Module
+	module     *cudadriver.Module
+	coefModule func() (*cudadriver.Module, error)
 }
 
 // Open returns the GPU with the given ordinal, or says why it cannot be used.
@@ -35,7 +38,7 @@ func Open(ordinal int) (*GPU, error) {
 		device.Close()
 		return nil, err
 	}
-	return &GPU{device, module}, nil
+	return &GPU{device, module, sync.OnceValues(func() (*cudadriver.Module, error) { return device.Load(kernels.Coef) })}, nil
 }
 
 type machine struct {
@@ -46,6 +49,8 @@ type machine struct {
 
 	list, results, refining buffer
 	coder
+	coef   *coefcuda.Coder
+	pixels []coefcuda.Memory // the stacks and samples, which are idle while the context model runs
 }
 
 // A buffer is device memory that grows.
@@ -57,7 +62,10 @@ type buffer struct {
 // NewMachine returns a machine with a stream of its own, for batches of up to capacity families.
 func (g *GPU) NewMachine(tile, capacity int) imaging.Machine {
 	stream, err := g.NewStream()
-	return &machine{gpu: g, stream: stream, err: err, tile: tile, capacity: capacity}
+	m := &machine{gpu: g, stream: stream, err: err, tile: tile, capacity: capacity}
+	m.slots = m.alloc(capacity * imaging.FamilySlots * m.tileBlocks() * blockSize)
+	m.samples = m.allocPixels(capacity * 16 * 3 * tile * tile)
+	return m
 }
 
 // reserve leaves what a buffer outgrows to Close, so it takes more than it is asked for.
@@ -73,6 +81,12 @@ func (m *machine) alloc(size int) uint64 {
 	address, err := m.gpu.Alloc(size)
 	m.err = cmp.Or(m.err, err)
 	return uint64(address)
+}
+
+func (m *machine) allocPixels(size int) uint64 {
+	address := m.alloc(size)
+	m.pixels = append(m.pixels, coefcuda.Memory{Address: cudadriver.Pointer(address), Size: size})
+	return address
 }
 
 func bytesOf[T any](values []T) []byte {
@@ -126,7 +140,7 @@ func (m *machine) shape(s imaging.Stack) uint64 {
 
 func (m *machine) NewStack(span, channels int) imaging.Stack {
 	s := imaging.Stack{Span: span, Channels: channels}
-	s.Handle = m.alloc(m.capacity * channels * m.area(s))
+	s.Handle = m.allocPixels(m.capacity * channels * m.area(s))
 	return s
 }
 
