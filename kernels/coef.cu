@@ -39,7 +39,7 @@ template <class T> __device__ inline void clear(T &words) {
 
 // Counts a section's symbols, chooses its streams as streamsFor does, and gives them room.
 KERNEL(Threads) plan_streams(Plan *plan) {
-  constexpr u32 StreamWork = 24 << 10;
+  constexpr u32 StreamWork = 16 << 10;
   __shared__ u32 byRow[MaxStreams];
   Section &section = plan->sections[blockIdx.x];
   clear(byRow);

@@ -91,7 +91,7 @@ func sections(images []Image) iter.Seq[[]region] {
 // streamsFor chooses how many streams a section gets. Each costs about 13 bytes, and the longest
 // decides how long a GPU takes, on which a block costs as much as four symbols do.
 func streamsFor(section []region, symbols int) int {
-	const streamWork = 24 << 10
+	const streamWork = 16 << 10
 	work, height, streams := symbols, 0, 1
 	for _, r := range section {
 		work, height = work+4*r.blocks(), max(height, r.Height)
