@@ -58,37 +58,14 @@ KERNEL(Threads) sharpen_planes(u8 *dst, u8 *src, u32 side, int amount) {
 
 // Lists of tiles
 
-KERNEL(Threads)
-subtract_tiles(u8 *dst, u32 dstShape, u8 *target, u8 *prediction, u32 shape, const u32 *tiles) {
-  const Stack to(dst, dstShape), wanted(target, shape), predicted(prediction, shape);
-  const Place p(to.tile);
-  if (p.outside) return;
-  const u32 tile = tiles[blockIdx.y];
-  auto value = [&](const Stack &s, u32 channel, u32 i) {
-    auto sample = [&](u32 c) { return sampleOf(wordAt(s.at(tile, c, p.x, p.y)), i); };
-    return to.channels == 1 ? luma(sample(0), sample(1), sample(2)) : sample(channel);
-  };
-  for (u32 c = 0; c < to.channels; c++) {
-    u32 word = 0;
-    for (u32 i = 0; i < Quad; i++)
-      word |= clampSample(value(wanted, c, i) - value(predicted, c, i) + 128) << 8 * i;
-    wordAt(to.at(tile, c, p.x, p.y)) = word;
-  }
-}
-
-KERNEL(Threads)
-add_tiles(u8 *dst, u8 *prediction, u32 shape, u8 *residual, u32 residualShape, const u32 *tiles) {
-  const Stack to(dst, shape), predicted(prediction, shape), changes(residual, residualShape);
+KERNEL(Threads) add_tiles(u8 *dst, u32 shape, u8 *residual, u32 residualShape, const u32 *tiles) {
+  const Stack to(dst, shape), changes(residual, residualShape);
   const Place p(to.tile);
   if (p.outside) return;
   const u32 tile = tiles[blockIdx.y];
   for (u32 c = 0; c < 3; c++) {
-    const u32 base = wordAt(predicted.at(tile, c, p.x, p.y));
-    const u32 change = wordAt(changes.at(tile, min(c, changes.channels - 1), p.x, p.y));
-    u32 word = 0;
-    for (u32 i = 0; i < Quad; i++)
-      word |= clampSample(sampleOf(base, i) + sampleOf(change, i) - 128) << 8 * i;
-    wordAt(to.at(tile, c, p.x, p.y)) = word;
+    u32 &word = wordAt(to.at(tile, c, p.x, p.y));
+    word = addQuad(word, wordAt(changes.at(tile, min(c, changes.channels - 1), p.x, p.y)));
   }
 }
 
@@ -131,22 +108,26 @@ inverse_blocks(u8 *samples, const Block *blocks, const u32 *slots, u32 tile, con
   jpeg::inverse(samples, tile, jpeg::slotOf(blocks, slots, tile)[i], f.quant[f.component(i)]);
 }
 
+// prediction may be null, here and in separate_tiles.
 KERNEL(Threads)
-paint_tiles(u8 *dst, u32 shape, const u32 *tiles, u8 *samples, const Format *formats, u32 formatStep) {
+paint_tiles(u8 *dst, u8 *prediction, u32 shape, const u32 *tiles, u8 *samples, const Format *formats,
+            u32 formatStep) {
   const Stack to(dst, shape);
   const Place p(to.tile);
   if (p.outside) return;
-  jpeg::paint(to, tiles[blockIdx.y], jpeg::samplesOf(samples, to.tile), formats[blockIdx.y * formatStep], p.x,
-              p.y);
+  jpeg::paint(to, prediction, tiles[blockIdx.y], jpeg::samplesOf(samples, to.tile),
+              formats[blockIdx.y * formatStep], p.x, p.y);
 }
 
 // Encoding JPEG
 
-KERNEL(Threads) separate_tiles(u8 *samples, u8 *src, u32 shape, const u32 *tiles, const Format *format) {
+KERNEL(Threads)
+separate_tiles(u8 *samples, u8 *src, u8 *prediction, u32 shape, const u32 *tiles, const Format *format) {
   const Stack from(src, shape);
   const Place p(from.tile);
   if (!p.outside)
-    jpeg::separate(jpeg::samplesOf(samples, from.tile), from, tiles[blockIdx.y], *format, p.x, p.y);
+    jpeg::separate(jpeg::samplesOf(samples, from.tile), from, prediction, tiles[blockIdx.y], *format, p.x,
+                   p.y);
 }
 
 // blocks and used may be null. With decode, the samples become what a decoder makes of the blocks.

@@ -43,11 +43,19 @@ type Score struct {
 // coefficients of one tile. Slots are numbered through the batch.
 const FamilySlots = 22
 
-// Results says what to keep of quantised tiles. Each field may be nil.
-type Results struct {
-	Decoded *Stack  // gets what a decoder makes of each tile, and may be their source
-	Slots   []int32 // get their coefficients, one for each tile
-	Files   *[]byte // has their JPEG files appended. Without Slots, this overwrites any slot
+// Quantising is the work of Quantise. Each field from Prediction on may be nil.
+type Quantising struct {
+	Source Stack
+	Tiles  []int32
+	Format *jpeg.Format
+	// With a Prediction, what is quantised is the residual Source − Prediction + 128: in luma, if
+	// the format is grey. Only a residual may be grey.
+	Prediction *Stack
+
+	Decoded  *Stack  // gets what a decoder makes of each tile; it may be Source or Prediction
+	Residual *Stack  // gets the same without the prediction added
+	Slots    []int32 // get the coefficients, one for each tile
+	Files    *[]byte // has the JPEG files appended; without Slots, this overwrites any slot
 }
 
 // A Group is the slots that share a context model, and their formats.
@@ -82,15 +90,13 @@ type Machine interface {
 	// Sharpen takes its amount in 256ths.
 	Sharpen(dst, src Stack, amount int)
 
-	// Subtract sets dst to target − prediction + 128: in luma, if dst has one channel.
-	Subtract(dst, target, prediction Stack, tiles []int32)
-	// Add sets dst, which may be prediction, to prediction + residual − 128.
-	Add(dst, prediction, residual Stack, tiles []int32)
+	// Add adds residual − 128 to dst.
+	Add(dst, residual Stack, tiles []int32)
 
-	// Quantise transforms tiles, and returns the size of each file if those are asked for.
-	Quantise(src Stack, tiles []int32, format *jpeg.Format, to Results) []int
-	// Restore decodes slots into tiles.
-	Restore(dst Stack, tiles, slots []int32, format *jpeg.Format)
+	// Quantise returns the size of each file, if those are asked for.
+	Quantise(q Quantising) []int
+	// Restore decodes slots in colour into tiles. With a prediction, which may be dst, they are residuals.
+	Restore(dst Stack, prediction *Stack, tiles, slots []int32, format *jpeg.Format)
 	// Compress appends each group's coefficients to data, as package coef codes them, and returns
 	// the size of each too. It overwrites any stack.
 	Compress(data []byte, groups []Group) ([]byte, []int)

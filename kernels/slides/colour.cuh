@@ -6,23 +6,37 @@
 
 namespace jpeg {
 
-__device__ inline void separate(u8 *samples, const Stack &from, u32 number, const Format &f, u32 x, u32 y) {
+// prediction is null, or the pixels of a stack of the same shape.
+__device__ inline void separate(u8 *samples, const Stack &from, u8 *prediction, u32 number, const Format &f,
+                                u32 x, u32 y) {
   const u32 tile = from.tile, area = tile * tile;
-  auto word = [&](u32 channel, u32 y) { return wordAt(from.at(number, channel, x, y)); };
-  if (f.components == 1 || f.rgb) {
-    for (u32 c = 0; c < f.components; c++) wordAt(samples + c * area + y * tile + x) = word(c, y);
+  const u64 first = from.at(number, 0, x, y) - from.pixels;
+  auto load = [&](u8 *pixels, u32 channel, u32 down) {
+    return wordAt(pixels + first + (channel * from.side + down) * from.side);
+  };
+  if (f.components == 1) {
+    auto grey = [&](u8 *pixels) {
+      return lumaQuad(load(pixels, 0, 0), load(pixels, 1, 0), load(pixels, 2, 0));
+    };
+    wordAt(samples + y * tile + x) = subtractQuad(grey(from.pixels), grey(prediction));
     return;
   }
-  const u32 row[3] = {word(0, y), word(1, y), word(2, y)};
-  u32 lumas = 0;
-  for (u32 i = 0; i < Quad; i++)
-    lumas |= u32(luma(sampleOf(row[0], i), sampleOf(row[1], i), sampleOf(row[2], i))) << 8 * i;
-  wordAt(samples + y * tile + x) = lumas;
+  auto word = [&](u32 channel, u32 down) {
+    const u32 target = load(from.pixels, channel, down);
+    return prediction == nullptr ? target : subtractQuad(target, load(prediction, channel, down));
+  };
+  const u32 row[3] = {word(0, 0), word(1, 0), word(2, 0)};
+  if (f.rgb) {
+    for (u32 c = 0; c < 3; c++) wordAt(samples + c * area + y * tile + x) = row[c];
+    return;
+  }
+  wordAt(samples + y * tile + x) = lumaQuad(row[0], row[1], row[2]);
 
   // Chroma comes from the sum of four pixels, which without subsampling are the same one.
   const u32 last = f.h - 1;
   if (y & last) return;
-  const u32 below[3] = {word(0, y + last), word(1, y + last), word(2, y + last)};
+  u32 below[3];
+  for (u32 c = 0; c < 3; c++) below[c] = last == 0 ? row[c] : word(c, 1);
   for (u32 i = 0; i < Quad; i += f.h) {
     auto four = [&](u32 c) {
       return sampleOf(row[c], i) + sampleOf(row[c], i + last) + sampleOf(below[c], i) +
@@ -46,7 +60,8 @@ __device__ inline u32 chromaQuad(u8 *plane, int tile, const Format &f, int x, in
 }
 
 // A format with no components paints white.
-__device__ inline void paint(const Stack &to, u32 number, u8 *samples, const Format &f, u32 x, u32 y) {
+__device__ inline void paint(const Stack &to, u8 *prediction, u32 number, u8 *samples, const Format &f, u32 x,
+                             u32 y) {
   const u32 tile = to.tile;
   u32 words[3] = {~0u, ~0u, ~0u};
   if (f.components > 0) words[0] = wordAt(samples + y * tile + x);
@@ -63,8 +78,13 @@ __device__ inline void paint(const Stack &to, u32 number, u8 *samples, const For
     }
     words[0] = r, words[1] = g, words[2] = b;
   }
+  const u64 first = to.at(number, 0, x, y) - to.pixels;
+  if (f.components == 1) words[1] = words[2] = words[0];
+  if (prediction != nullptr)
+    for (u32 c = 0; c < 3; c++)
+      words[c] = addQuad(wordAt(prediction + first + c * to.side * to.side), words[c]);
   for (u32 c = 0; c < 3; c++)
-    if (c < to.channels) wordAt(to.at(number, c, x, y)) = words[c];
+    if (c < to.channels) wordAt(to.pixels + first + c * to.side * to.side) = words[c];
 }
 
 } // namespace jpeg

@@ -14,6 +14,27 @@ __device__ inline u32 &wordAt(u8 *samples) { return *reinterpret_cast<u32 *>(sam
 
 __device__ inline int luma(int r, int g, int b) { return (19595 * r + 38470 * g + 7471 * b + 32768) >> 16; }
 
+// Residuals are offset by 128.
+__device__ inline u32 subtractQuad(u32 target, u32 prediction) {
+  u32 word = 0;
+  for (u32 i = 0; i < Quad; i++)
+    word |= clampSample(sampleOf(target, i) - sampleOf(prediction, i) + 128) << 8 * i;
+  return word;
+}
+
+__device__ inline u32 addQuad(u32 prediction, u32 residual) {
+  u32 word = 0;
+  for (u32 i = 0; i < Quad; i++)
+    word |= clampSample(sampleOf(prediction, i) + sampleOf(residual, i) - 128) << 8 * i;
+  return word;
+}
+
+__device__ inline u32 lumaQuad(u32 r, u32 g, u32 b) {
+  u32 word = 0;
+  for (u32 i = 0; i < Quad; i++) word |= u32(luma(sampleOf(r, i), sampleOf(g, i), sampleOf(b, i))) << 8 * i;
+  return word;
+}
+
 struct Region {
   u32 tile, width, height;
 };

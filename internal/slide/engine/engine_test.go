@@ -74,19 +74,19 @@ func slideSteps(t *testing.T, m imaging.Machine, side int, see func(name string,
 		format := jpeg.NewFormat(jpeg.Colour(layout), quality)
 		format.Rounding -= int32(layout % 2)
 		residual := m.NewStack(span, int(format.Components))
-		m.Subtract(residual, full, predicted, tiles)
-		look("subtract", residual)
-		files, to := []byte("kept"), imaging.Results{Decoded: &residual}
+		files := []byte("kept")
+		q := imaging.Quantising{Source: full, Tiles: tiles, Format: format, Prediction: &predicted, Decoded: &decoded, Residual: &residual}
 		if layout%2 == 1 {
-			to.Slots = []int32{43, 2, 30, 4, 5, 21, 22, 0}
+			q.Slots = []int32{43, 2, 30, 4, 5, 21, 22, 0}
 		}
 		if layout < 3 {
-			to.Files = &files
+			q.Files = &files
 		}
-		see("sizes", m.Quantise(residual, tiles, format, to))
+		see("sizes", m.Quantise(q))
 		see("files", files)
-		look("quantise", residual)
-		m.Add(decoded, predicted, residual, tiles)
+		look("residual", residual)
+		look("decoded", decoded)
+		m.Add(decoded, residual, tiles)
 		look("add", decoded)
 		whole := int32(side)
 		see("compare", m.Compare(full, decoded, []imaging.Region{
@@ -103,7 +103,7 @@ func slideSteps(t *testing.T, m imaging.Machine, side int, see func(name string,
 // coefficientSteps takes a stack's tiles through slots and groups, and back into other tiles.
 func coefficientSteps(m imaging.Machine, side int, s imaging.Stack, see func(name string, result any)) {
 	tiles, slots, format := []int32{0, 1, 2, 3, 4, 5, 6, 7}, []int32{9, 43, 1, 2, 3, 20, 30, 0}, jpeg.NewFormat(jpeg.YCbCr420, 90)
-	m.Quantise(s, tiles, format, imaging.Results{Slots: slots})
+	m.Quantise(imaging.Quantising{Source: s, Tiles: tiles, Format: format, Slots: slots})
 	formats := slices.Repeat([]*jpeg.Format{format}, len(slots))
 	groups := []imaging.Group{{Slots: slots[:3], Formats: formats[:3]}, {Slots: slots[3:], Formats: formats[3:]}}
 	data, sizes := m.Compress([]byte{1}, groups)
@@ -121,7 +121,8 @@ func coefficientSteps(m imaging.Machine, side int, s imaging.Stack, see func(nam
 	groups[1].Data = data[1+sizes[0]:]
 	groups = append(groups, imaging.Group{Slots: []int32{10}, Formats: formats[:1], Data: new(coef.Coder).Append(nil, []coef.Image{wild})})
 	see("the verdict on sound data", m.Decompress(groups))
-	m.Restore(s, tiles, append(slots[1:], 10), format)
+	m.Restore(s, nil, tiles, append(slots[1:], 10), format)
+	m.Restore(s, &s, tiles[:3], slots[:3], format)
 }
 
 func slideGPU(t *testing.T, side int) imaging.Machine {

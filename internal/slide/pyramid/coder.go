@@ -101,6 +101,13 @@ const (
 	colour    = "colour-residual"
 )
 
+func residualRole(f *jpeg.Format) string {
+	if f.Components == 1 {
+		return luma
+	}
+	return colour
+}
+
 type stackName struct {
 	role  string
 	level int

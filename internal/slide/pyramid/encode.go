@@ -50,25 +50,25 @@ func (c *Coder) Encode(grid raster.Grid, inputs []raster.Family) ([]Family, erro
 	return c.families, c.finish(err)
 }
 
-// store quantises tiles into the slots from first on, or as version 1's files, and decodes them
-// again into dst. It returns the files, if there are any.
-func (c *Coder) store(dst, src imaging.Stack, level, first int, tiles []int32, format *jpeg.Format) [][]byte {
-	to := imaging.Results{Decoded: &dst}
+// store quantises tiles of the source into the slots from first on, or as version 1's files, and
+// leaves them rebuilt. It returns the files, if there are any.
+func (c *Coder) store(level, first int, q imaging.Quantising) [][]byte {
+	q.Source, q.Decoded = c.stack(source, level), new(c.stack(rebuilt, level))
 	if c.Version == Version1 || c.WantFiles {
-		to.Files = &c.data
+		q.Files = &c.data
 	}
 	if c.Version == Version2 {
-		to.Slots = slots(level, first, tiles)
-		for _, slot := range to.Slots {
-			c.formats[slot] = format
+		q.Slots = slots(level, first, q.Tiles)
+		for _, slot := range q.Slots {
+			c.formats[slot] = q.Format
 		}
 	}
-	return c.lastParts(c.Machine.Quantise(src, tiles, format, to))
+	return c.lastParts(c.Machine.Quantise(q))
 }
 
 func (c *Coder) storeBase() {
 	tiles := c.tiles(2)
-	for i, file := range c.store(c.stack(rebuilt, 2), c.stack(source, 2), 2, baseSlot, tiles, c.baseFormat()) {
+	for i, file := range c.store(2, baseSlot, imaging.Quantising{Tiles: tiles, Format: c.baseFormat()}) {
 		c.families[i].Base = file
 	}
 	if c.Settings.L2Quality > 0 {
@@ -78,20 +78,13 @@ func (c *Coder) storeBase() {
 
 // storeResiduals codes the source less the stack in the role from, and leaves their sum rebuilt.
 func (c *Coder) storeResiduals(level int, tiles []int32, from string, format *jpeg.Format) {
-	role := colour
-	if format.Components == 1 {
-		role = luma
+	q := imaging.Quantising{Tiles: tiles, Format: format}
+	if !c.Version.storesPixels(format) {
+		if q.Prediction = new(c.stack(from, level)); c.Inspect != nil {
+			q.Residual = new(c.stack(residualRole(format), level))
+		}
 	}
-	m, residual, prediction := c.Machine, c.stack(role, level), c.stack(from, level)
-	var files [][]byte
-	if c.Version.storesPixels(format) {
-		files = c.store(c.stack(rebuilt, level), c.stack(source, level), level, firstSlot[level], tiles, format)
-	} else {
-		m.Subtract(residual, c.stack(source, level), prediction, tiles)
-		files = c.store(residual, residual, level, firstSlot[level], tiles, format)
-		m.Add(c.stack(rebuilt, level), prediction, residual, tiles)
-	}
-	for i, file := range files {
+	for i, file := range c.store(level, firstSlot[level], q) {
 		f, k := c.locate(level, tiles[i])
 		f.Residuals[level][k] = file
 	}
@@ -100,7 +93,7 @@ func (c *Coder) storeResiduals(level int, tiles []int32, from string, format *jp
 // measure replaces L0 tiles by what will be delivered, scores them, and returns those below the floor.
 func (c *Coder) measure(grid raster.Grid, tiles []int32, fine bool) (poor []int32) {
 	whole := c.stack(rebuilt, 0)
-	c.Machine.Quantise(whole, tiles, c.Version.Delivery(c.Settings, fine), imaging.Results{Decoded: &whole})
+	c.Machine.Quantise(imaging.Quantising{Source: whole, Tiles: tiles, Format: c.Version.Delivery(c.Settings, fine), Decoded: &whole})
 	regions := make([]imaging.Region, len(tiles))
 	for i, tile := range tiles {
 		f, k := c.locate(0, tile)

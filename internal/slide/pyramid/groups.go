@@ -128,7 +128,7 @@ func (c *Coder) restoreBase(grid raster.Grid) error {
 		return err
 	}
 	c.byFormat(2, baseSlot, func(tiles, slots []int32, format *jpeg.Format) {
-		c.Machine.Restore(c.stack(rebuilt, 2), tiles, slots, format)
+		c.Machine.Restore(c.stack(rebuilt, 2), nil, tiles, slots, format)
 	})
 	return nil
 }
@@ -136,12 +136,11 @@ func (c *Coder) restoreBase(grid raster.Grid) error {
 func (c *Coder) restoreResiduals(_ raster.Grid, level int) error {
 	whole := c.stack(rebuilt, level)
 	c.byFormat(level, firstSlot[level], func(tiles, slots []int32, format *jpeg.Format) {
+		prediction := &whole
 		if c.Version.storesPixels(format) {
-			c.Machine.Restore(whole, tiles, slots, format)
-			return
+			prediction = nil
 		}
-		c.Machine.Restore(c.stack(colour, level), tiles, slots, format)
-		c.Machine.Add(whole, whole, c.stack(colour, level), tiles)
+		c.Machine.Restore(whole, prediction, tiles, slots, format)
 	})
 	return nil
 }

@@ -88,7 +88,7 @@ func (c *Coder) loadResiduals(grid raster.Grid, level int) error {
 		for i, tile := range tiles {
 			numbers[i] = int32(tile.Number)
 		}
-		c.Machine.Add(whole, whole, c.stack(role, level), numbers)
+		c.Machine.Add(whole, c.stack(role, level), numbers)
 	}
 	return nil
 }
@@ -105,10 +105,7 @@ func (c *Coder) parse(grid raster.Grid, level int, pick func(f *Family, k int) [
 		if err != nil {
 			return nil, grid.Fault(f.Number, 0, err)
 		}
-		role := colour
-		if file.Components == 1 {
-			role = luma
-		}
+		role := residualRole(&file.Format)
 		tiles[role] = append(tiles[role], imaging.Tile{Number: int(tile), JPEG: file})
 	}
 	return tiles, nil
@@ -138,7 +135,9 @@ func (c *Coder) deliver(grid raster.Grid, role string, first, end int) []raster.
 			if len(tiles) == 0 {
 				continue
 			}
-			sizes := c.Machine.Quantise(c.stack(role, level), tiles, c.Version.Delivery(c.Settings, fine), imaging.Results{Files: &c.data})
+			sizes := c.Machine.Quantise(imaging.Quantising{
+				Source: c.stack(role, level), Tiles: tiles, Format: c.Version.Delivery(c.Settings, fine), Files: &c.data,
+			})
 			for i, file := range c.lastParts(sizes) {
 				f, k := c.locate(level, tiles[i])
 				list := &byFamily[int(tiles[i])/span(level)/span(level)]

@@ -4,30 +4,51 @@ import (
 	"github.com/warp/warp/internal/coef"
 	"github.com/warp/warp/internal/imaging"
 	"github.com/warp/warp/internal/jpeg"
+	"github.com/warp/warp/internal/planar"
 )
 
-func (m *machine) Quantise(src imaging.Stack, tiles []int32, format *jpeg.Format, to imaging.Results) (sizes []int) {
-	for i, tile := range tiles {
-		m.jpeg.Quantise(m.tileOf(src, tile), format)
-		if to.Slots != nil {
-			m.slots[to.Slots[i]] = m.jpeg.Export(m.slots[to.Slots[i]]).Blocks
+func (m *machine) Quantise(q imaging.Quantising) (sizes []int) {
+	residual := m.residual
+	residual.Channels = int(q.Format.Components)
+	for i, tile := range q.Tiles {
+		pixels := m.tileOf(q.Source, tile)
+		if q.Prediction != nil {
+			subtract(residual, pixels, m.tileOf(*q.Prediction, tile))
+			pixels = residual
 		}
-		if to.Files != nil {
-			start := len(*to.Files)
-			*to.Files = m.jpeg.Append(*to.Files)
-			sizes = append(sizes, len(*to.Files)-start)
+		m.jpeg.Quantise(pixels, q.Format)
+		if q.Slots != nil {
+			m.slots[q.Slots[i]] = m.jpeg.Export(m.slots[q.Slots[i]]).Blocks
 		}
-		if to.Decoded != nil {
-			m.jpeg.Reconstruct(m.tileOf(*to.Decoded, tile))
+		if q.Files != nil {
+			start := len(*q.Files)
+			*q.Files = m.jpeg.Append(*q.Files)
+			sizes = append(sizes, len(*q.Files)-start)
+		}
+		if q.Residual != nil {
+			m.jpeg.Reconstruct(m.tileOf(*q.Residual, tile))
+		}
+		if q.Decoded != nil {
+			m.reconstruct(*q.Decoded, q.Prediction, tile, residual)
 		}
 	}
 	return sizes
 }
 
-func (m *machine) Restore(dst imaging.Stack, tiles, slots []int32, format *jpeg.Format) {
+// reconstruct decodes the JPEG coder's image, and adds the prediction if there is one.
+func (m *machine) reconstruct(dst imaging.Stack, prediction *imaging.Stack, tile int32, residual planar.Image) {
+	if prediction == nil {
+		m.jpeg.Reconstruct(m.tileOf(dst, tile))
+		return
+	}
+	m.jpeg.Reconstruct(residual)
+	add(m.tileOf(dst, tile), m.tileOf(*prediction, tile), residual)
+}
+
+func (m *machine) Restore(dst imaging.Stack, prediction *imaging.Stack, tiles, slots []int32, format *jpeg.Format) {
 	for i, tile := range tiles {
 		m.jpeg.Import(format, m.tile, m.tile, m.slots[slots[i]])
-		m.jpeg.Reconstruct(m.tileOf(dst, tile))
+		m.reconstruct(dst, prediction, tile, m.residual)
 	}
 }
 

@@ -16,11 +16,12 @@ type machine struct {
 	slots                    [][]coef.Block // each grows when it is first used
 	jpeg                     jpeg.Coder
 	coef                     coef.Coder
+	residual                 planar.Image // one tile
 }
 
 // New returns a machine for batches of up to capacity families.
 func New(tile, capacity int) imaging.Machine {
-	return &machine{tile: tile, capacity: capacity, slots: make([][]coef.Block, capacity*imaging.FamilySlots)}
+	return &machine{tile: tile, capacity: capacity, residual: planar.New(tile, tile, 3), slots: make([][]coef.Block, capacity*imaging.FamilySlots)}
 }
 
 func (m *machine) NewStack(span, channels int) imaging.Stack {
@@ -76,39 +77,39 @@ func (m *machine) Extend(s imaging.Stack, sizes []image.Point) {
 	}
 }
 
-func (m *machine) Subtract(dst, target, prediction imaging.Stack, tiles []int32) {
+func (m *machine) Add(dst, residual imaging.Stack, tiles []int32) {
 	for _, tile := range tiles {
-		d, t, p := m.tileOf(dst, tile), m.tileOf(target, tile), m.tileOf(prediction, tile)
-		for y := range m.tile {
-			if dst.Channels == 1 {
-				out := d.Row(0, y)
-				r, g, b := t.Row(0, y)[:len(out)], t.Row(1, y)[:len(out)], t.Row(2, y)[:len(out)]
-				pr, pg, pb := p.Row(0, y)[:len(out)], p.Row(1, y)[:len(out)], p.Row(2, y)[:len(out)]
-				for x := range out {
-					out[x] = planar.Clamp(planar.Luma(r[x], g[x], b[x]) - planar.Luma(pr[x], pg[x], pb[x]) + 128)
-				}
-				continue
+		add(m.tileOf(dst, tile), m.tileOf(dst, tile), m.tileOf(residual, tile))
+	}
+}
+
+func subtract(dst, target, prediction planar.Image) {
+	for y := range dst.Height {
+		if dst.Channels == 1 {
+			out := dst.Row(0, y)
+			r, g, b := target.Row(0, y)[:len(out)], target.Row(1, y)[:len(out)], target.Row(2, y)[:len(out)]
+			pr, pg, pb := prediction.Row(0, y)[:len(out)], prediction.Row(1, y)[:len(out)], prediction.Row(2, y)[:len(out)]
+			for x := range out {
+				out[x] = planar.Clamp(planar.Luma(r[x], g[x], b[x]) - planar.Luma(pr[x], pg[x], pb[x]) + 128)
 			}
-			for c := range dst.Channels {
-				out, wanted, predicted := d.Row(c, y), t.Row(c, y), p.Row(c, y)
-				for x := range out {
-					out[x] = planar.Clamp(int32(wanted[x]) - int32(predicted[x]) + 128)
-				}
+			continue
+		}
+		for c := range dst.Channels {
+			out, wanted, predicted := dst.Row(c, y), target.Row(c, y), prediction.Row(c, y)
+			for x := range out {
+				out[x] = planar.Clamp(int32(wanted[x]) - int32(predicted[x]) + 128)
 			}
 		}
 	}
 }
 
-func (m *machine) Add(dst, prediction, residual imaging.Stack, tiles []int32) {
-	for _, tile := range tiles {
-		d, p, r := m.tileOf(dst, tile), m.tileOf(prediction, tile), m.tileOf(residual, tile)
-		for c := range dst.Channels {
-			for y := range m.tile {
-				out := d.Row(c, y)
-				predicted, change := p.Row(c, y)[:len(out)], r.Row(c%r.Channels, y)[:len(out)]
-				for x := range out {
-					out[x] = planar.Clamp(int32(predicted[x]) + int32(change[x]) - 128)
-				}
+func add(dst, prediction, residual planar.Image) {
+	for c := range dst.Channels {
+		for y := range dst.Height {
+			out := dst.Row(c, y)
+			predicted, change := prediction.Row(c, y)[:len(out)], residual.Row(c%residual.Channels, y)[:len(out)]
+			for x := range out {
+				out[x] = planar.Clamp(int32(predicted[x]) + int32(change[x]) - 128)
 			}
 		}
 	}

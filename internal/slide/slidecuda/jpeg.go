@@ -68,7 +68,7 @@ func (m *machine) Load(dst imaging.Stack, tiles []imaging.Tile) int {
 	m.launch("read_scans", len(coded), warpSize, m.slots, uint64(m.tile), m.formats.address,
 		m.bits.address, m.put(&m.bounds, bytesOf(bounds)), m.reserve(&m.results, 4*len(coded)))
 	m.inverse(dst, len(coded), 1)
-	m.paint(dst, len(tiles), 1)
+	m.paint(dst, nil, len(tiles), 1)
 	m.download(bytesOf(failed), m.results.address)
 	if i := slices.Index(failed, 1); i >= 0 {
 		return coded[i]
@@ -93,37 +93,49 @@ func (m *machine) inverse(dst imaging.Stack, count int, formatStep uint64) {
 		m.samples, m.slots, m.slotList, uint64(m.tile), m.formats.address, formatStep)
 }
 
-func (m *machine) paint(dst imaging.Stack, count int, formatStep uint64) {
+func (m *machine) paint(dst imaging.Stack, prediction *imaging.Stack, count int, formatStep uint64) {
 	m.launch("paint_tiles", count, m.tile*m.tile/quad,
-		dst.Handle, m.shape(dst), m.tiles.address, m.samples, m.formats.address, formatStep)
+		dst.Handle, handleOf(prediction), m.shape(dst), m.tiles.address, m.samples, m.formats.address, formatStep)
 }
 
-func (m *machine) Restore(dst imaging.Stack, tiles, slots []int32, format *jpeg.Format) {
+func handleOf(s *imaging.Stack) uint64 {
+	if s == nil {
+		return 0
+	}
+	return s.Handle
+}
+
+func (m *machine) Restore(dst imaging.Stack, prediction *imaging.Stack, tiles, slots []int32, format *jpeg.Format) {
 	m.begin(tiles, slots, []jpeg.Format{*format})
 	m.inverse(dst, len(tiles), 0)
-	m.paint(dst, len(tiles), 0)
+	m.paint(dst, prediction, len(tiles), 0)
 }
 
-func (m *machine) Quantise(src imaging.Stack, tiles []int32, format *jpeg.Format, to imaging.Results) (sizes []int) {
-	m.begin(tiles, to.Slots, []jpeg.Format{*format})
+func (m *machine) Quantise(q imaging.Quantising) (sizes []int) {
+	count := len(q.Tiles)
+	m.begin(q.Tiles, q.Slots, []jpeg.Format{*q.Format})
 	var slots, used, decode uint64
-	if to.Slots != nil {
+	if q.Slots != nil {
 		slots = m.slots
 	}
-	if to.Files != nil {
-		slots, used = m.slots, m.reserve(&m.used, 8*len(tiles)*m.tileBlocks())
+	if q.Files != nil {
+		slots, used = m.slots, m.reserve(&m.used, 8*count*m.tileBlocks())
 	}
-	if to.Decoded != nil {
+	if q.Decoded != nil || q.Residual != nil {
 		decode = 1
 	}
-	m.launch("separate_tiles", len(tiles), m.tile*m.tile/quad, m.samples, src.Handle, m.shape(src), m.tiles.address, m.formats.address)
-	m.launch("quantise_blocks", len(tiles), m.tileBlocks()/3*src.Channels,
+	m.launch("separate_tiles", count, m.tile*m.tile/quad,
+		m.samples, q.Source.Handle, handleOf(q.Prediction), m.shape(q.Source), m.tiles.address, m.formats.address)
+	m.launch("quantise_blocks", count, m.tileBlocks()/3*int(q.Format.Components),
 		slots, m.slotList, used, m.samples, uint64(m.tile), m.formats.address, decode)
-	if to.Decoded != nil {
-		m.paint(*to.Decoded, len(tiles), 0)
+	if q.Residual != nil {
+		m.paint(*q.Residual, nil, count, 0)
 	}
-	if to.Files != nil {
-		*to.Files, sizes = m.appendFiles(*to.Files, len(tiles), format)
+	if q.Decoded != nil {
+		m.paint(*q.Decoded, q.Prediction, count, 0)
+	}
+	if q.Files != nil {
+		*q.Files, sizes = m.appendFiles(*q.Files, count, q.Format)
 	}
 	return sizes
 }

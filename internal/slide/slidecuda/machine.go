@@ -181,14 +181,9 @@ func (m *machine) Sharpen(dst, src imaging.Stack, amount int) {
 	m.launch("sharpen_planes", m.families*dst.Channels, m.area(dst), dst.Handle, src.Handle, uint64(m.side(src)), uint64(amount))
 }
 
-func (m *machine) Subtract(dst, target, prediction imaging.Stack, tiles []int32) {
-	m.launch("subtract_tiles", len(tiles), m.tile*m.tile/quad,
-		dst.Handle, m.shape(dst), target.Handle, prediction.Handle, m.shape(target), m.put(&m.list, bytesOf(tiles)))
-}
-
-func (m *machine) Add(dst, prediction, residual imaging.Stack, tiles []int32) {
+func (m *machine) Add(dst, residual imaging.Stack, tiles []int32) {
 	m.launch("add_tiles", len(tiles), m.tile*m.tile/quad,
-		dst.Handle, prediction.Handle, m.shape(dst), residual.Handle, m.shape(residual), m.put(&m.list, bytesOf(tiles)))
+		dst.Handle, m.shape(dst), residual.Handle, m.shape(residual), m.put(&m.list, bytesOf(tiles)))
 }
 
 func (m *machine) Compare(a, b imaging.Stack, regions []imaging.Region) []imaging.Score {
