@@ -54,7 +54,7 @@ gpu-bundle: export CGO_ENABLED = 0
 gpu-bundle:
 	rm -rf gpu-bundle
 	go build -ldflags='-s -w' -o gpu-bundle/warp ./cmd/warp
-	for dir in accel accel/internal/cuda accel/internal/jpegcuda $(addprefix internal/,cudadriver slide slide/engine) e2e; do \
+	for dir in accel accel/internal/cuda accel/internal/jpegcuda $(addprefix internal/,coef/coefcuda cudadriver slide slide/engine) e2e; do \
 		go test -c -ldflags='-s -w' -o gpu-bundle/$${dir#internal/}/ ./$$dir || exit; \
 		[ ! -d $$dir/testdata ] || cp -R $$dir/testdata gpu-bundle/$${dir#internal/}/ || exit; \
 	done

@@ -4,25 +4,44 @@
 #
 # usage: bench.sh TISSUE.tiff WORK_FOLDER [ENGINE [GIGAPIXELS [BUNDLE_VERSION]]]
 set -eu
-here=$(dirname "$0") work=$2 engine=${3:-gpu}
+here=$(dirname "$0") work=$2 engine=${3:-gpu} version=${5:-2}
 "$here/generate" "$1" "${4:-4}" "$work"
 
+# timed VERB ARGUMENT... prints the rate and the peak memory, and any profile.
 timed() {
-	python3 - "$here/warp" slide "$@" --engine "$engine" --json <<'PYTHON'
+	python3 - "$here/warp" slide "$@" --json <<'PYTHON'
 import json, resource, subprocess, sys, time
 start = time.perf_counter()
 info = json.loads(subprocess.run(sys.argv[1:], capture_output=True, check=True).stdout)
 seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
 print(f"{sys.argv[3]} on {info.get('gpu', 'the CPU')}: {seconds:.2f} s, {info['families'] / seconds:.1f} families/s,",
       f"{used.ru_utime + used.ru_stime:.1f} s of CPU, {used.ru_maxrss // 1024} MiB resident")
+if profile := info.get("profile"):
+    print("   ", ", ".join(f"{stage['name']} {stage['seconds']:.2f} s" for stage in profile["stages"]), profile.get("gpu", ""))
 PYTHON
+}
+
+# both NAME FLAG... encodes the slide and rebuilds it.
+both() {
+	local name=$work/$1
+	shift
+	echo "$*"
+	rm -f "$name.wslide" "$name.tiff"
+	timed encode "$work/slide.tiff" --out "$name.wslide" --bundle-version "$version" "$@"
+	timed decode "$name.wslide" --out "$name.tiff" "$@"
 }
 
 # The first run also has the driver compile the kernels.
 for _ in 1 2 3 4; do
-	rm -f "$work/slide.wslide" "$work/rebuilt.tiff"
-	timed encode "$work/slide.tiff" --out "$work/slide.wslide" --bundle-version "${5:-2}"
-	timed decode "$work/slide.wslide" --out "$work/rebuilt.tiff"
+	both rebuilt --engine "$engine"
 done
-wc -c "$work/slide.wslide" "$work/rebuilt.tiff"
+wc -c "$work/rebuilt.wslide" "$work/rebuilt.tiff"
+if [ "$engine" = gpu ]; then
+	both rebuilt --engine gpu --profile
+	both rebuilt --engine gpu --batch-size 128
+	both on-cpu --engine cpu
+	cmp "$work/rebuilt.wslide" "$work/on-cpu.wslide"
+	cmp "$work/rebuilt.tiff" "$work/on-cpu.tiff"
+	echo "the engines made the same files"
+fi
 [ ! -e "$here/nvjpeg" ] || "$here/nvjpeg" "$work/base.jpg" "$work/residual.jpg"
