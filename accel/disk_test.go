@@ -17,13 +17,17 @@ func TestSpareWorkersRunOnlyWhileOthersWaitForADisk(t *testing.T) {
 		}{{true, 4 + diskQueue}, {false, 4}, {true, 4 + diskQueue}} {
 			var running atomic.Int64
 			proceed := make(chan struct{})
-			go e.each(100, func(int) error {
+			work := func() {
 				if running.Add(1); c.disk {
 					defer e.WaitingForDisk()()
 				}
 				<-proceed
-				return nil
-			})
+			}
+			go func() {
+				for range 100 {
+					_ = e.Go(t.Context(), work) // the context outlasts it
+				}
+			}()
 			if synctest.Wait(); running.Load() != c.want {
 				t.Errorf("waiting for a disk %v: %d functions run, want %d", c.disk, running.Load(), c.want)
 			}

@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
 # Times warp beside rsync and scp, between network namespaces of its own, and checks every copy.
 #
-#   scripts/compare.sh [large] [trees] [long] [codecs] [memory]
+#   scripts/compare.sh [large] [disks] [trees] [long] [codecs] [memory]
 #
-# It needs root, Go, iproute2, OpenSSH, rsync and GNU time, and 12 GiB in /dev/shm. Each line of
+# It needs root, Go, iproute2, OpenSSH, rsync, fincore and GNU time, and 12 GiB in /dev/shm. Each line of
 # output is: case, tool, seconds (the best of RUNS, 3 by default), MB/s, and a remark.
 # LINKS, such as "1gbit:512MiB", sets the rates and sizes for codecs. TINY=1 shrinks every input, to
-# try the script itself.
+# try the script itself. COLD=1 leaves free memory as a hypervisor has left it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[ $# -gt 0 ] || set -- large trees long codecs memory
+[ $# -gt 0 ] || set -- large disks trees long codecs memory
 
 memory=$(mktemp -d /dev/shm/warp-compare.XXXXXX)
 disk=$(mktemp -d /var/tmp/warp-compare.XXXXXX)
@@ -96,6 +96,13 @@ by_rsync_and_sync() { by_rsync "$@" && sync -f "$2"; }
 by_rsync_daemon() { ip netns exec $near rsync -a "$1" "rsync://$host/root$2"; }
 by_scp() { ip netns exec $near scp -q -F "$disk/ssh_config" "$1" "$host:$2"; }
 
+# prepare FILE drops a file on a disk from the page cache. It also has a hypervisor supply as much memory
+# again in huge pages, for which hold-memory.sh can do nothing.
+prepare() {
+	dd if="$1" iflag=nocache count=0 status=none
+	[ -n "${COLD:-}" ] || GLIBC_TUNABLES=glibc.malloc.hugetlb=1 dd if=/dev/zero of=/dev/null bs=$(($(stat -c %s "$1") * 5 / 4)) count=1 iflag=fullblock status=none
+}
+
 # race CASE SOURCE BASE 'TOOL [FLAG...]'... runs the tools in turn, so that noise falls on all alike.
 race() {
 	local name=$1 source=$2 out=$3/out tool words start took remark bytes
@@ -106,9 +113,11 @@ race() {
 		for tool in "${@:4}"; do
 			read -ra words <<< "$tool"
 			mkdir "$out" && sync -f "$out"
+			[ ! -f "$source" ] || prepare "$source"
 			start=$(date +%s%N)
 			remark=$(set -e; "by_${words[0]}" "$source" "$out" "${words[@]:1}")
 			took=$(($(date +%s%N) - start))
+			[[ $source != "$disk"/* ]] || remark+="; cached: $(fincore -no RES "$source" "$out"/* | xargs)"
 			diff -r "$source" "$out/$(basename "$source")"
 			rm -r "$out"
 			if [ "$took" -lt "${best[$tool]:-$((took + 1))}" ]; then best[$tool]=$took remarks[$tool]=${remark//$'\n'/}; fi
@@ -127,6 +136,13 @@ large() {
 	connect unlimited
 	sample random 1GiB
 	race '1 GiB random' "$memory/sample" "$memory" warp 'warp --transport quic' 'warp --transport tcp' rsync rsync_daemon
+}
+
+disks() {
+	connect unlimited
+	generate random "${size:-1GiB}" 1 "$disk/sample" && sync "$disk/sample"
+	race '1 GiB random, disk to disk' "$disk/sample" "$disk" warp rsync_and_sync
+	rm "$disk/sample"
 }
 
 trees() {
