@@ -36,6 +36,7 @@ type Pipeline struct {
 	// running has cpuWorkers × gpuWorkers units. Each function takes as many as let the
 	// current engine's number of workers run, so a change of engine needs no resizing.
 	running *semaphore.Weighted
+	idle    chan func()   // goroutines without a task wait on it; never closed
 	lent    chan struct{} // holds a token for each spare worker in running; never closed
 
 	startGPU func(Options, *pool.Pool) (gpuEngine, error)
@@ -68,6 +69,7 @@ func start(options Options, startGPU func(Options, *pool.Pool) (gpuEngine, error
 		buffers:    pool.New(maxHeld + 2*gpuWorkers),
 		cpu:        cpu.New(cores),
 		cpuWorkers: cpuWorkers,
+		idle:       make(chan func()),
 		startGPU:   startGPU,
 	}
 	p.reserveWorkers()
@@ -84,7 +86,7 @@ func start(options Options, startGPU func(Options, *pool.Pool) (gpuEngine, error
 }
 
 // Go waits until the current engine can take another frame, then runs work on
-// a new goroutine. It fails, without running work, only if ctx ends first.
+// another goroutine. It fails, without running work, only if ctx ends first.
 func (p *Pipeline) Go(ctx context.Context, work func()) error {
 	share := int64(gpuWorkers)
 	if p.activeGPU() != nil {
@@ -93,11 +95,28 @@ func (p *Pipeline) Go(ctx context.Context, work func()) error {
 	if err := p.running.Acquire(ctx, share); err != nil {
 		return err
 	}
-	go func() {
+	task := func() {
 		defer p.running.Release(share)
 		work()
-	}()
+	}
+	select {
+	case p.idle <- task:
+	default:
+		go p.work(task)
+	}
 	return nil
+}
+
+// work stays for further tasks, since growing a new stack for each frame would cost 2% of a transfer.
+func (p *Pipeline) work(task func()) {
+	for {
+		task()
+		select {
+		case task = <-p.idle:
+		case <-p.lifetime.Done():
+			return
+		}
+	}
 }
 
 // Buffer waits for memory for a frame's Content, Base or Sealed. Its length is at least
