@@ -59,6 +59,9 @@ for step; do
 	commands)
 		shows '^ok  *kernels 0' ./warp doctor
 		shows '^  GPU decode' ./warp bench --out /dev/shm
+		./generate slide 50MB 1 slide.dcm
+		shows '^  GPU JPEG open' ./warp bench --out /dev/shm slide.dcm
+		rm slide.dcm
 		;;
 	jpeg)
 		accel/internal/jpegcuda/jpegcuda.test

@@ -12,6 +12,11 @@ KERNEL(WarpSize) build_codes(const Layout *, Codes *codes, const Table *tables) 
   codes[blockIdx.x].build(tables[blockIdx.x]);
 }
 
+KERNEL(ShareThreads) guess_shares(const Layout *layouts, const Codes *codes, Share *shares, u32 count) {
+  const u32 i = blockIdx.x * ShareThreads + threadIdx.x;
+  if (i < count) guessShare(shares[i], i == shares[i].first, layouts[shares[i].layout], codes);
+}
+
 // Thread block i takes the shares from cuts[i] up to cuts[i + 1].
 KERNEL(AlignThreads) align_shares(const Layout *layouts, const Codes *codes, Share *shares, const u32 *cuts) {
   alignShares(shares, cuts[blockIdx.x], cuts[blockIdx.x + 1], layouts, codes);

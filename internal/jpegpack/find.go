@@ -43,7 +43,7 @@ func Find(content []byte, hints []Hint) iter.Seq[Scan] {
 		f, headers := scanFinder{content: content, hints: hints}, map[string]*Header{}
 		for f.nextInImage() || f.nextImage() {
 			header, known := headers[string(f.header)]
-			if !known && len(headers) < maxHeaders {
+			if !known && len(headers) < MaxHeaders {
 				header = parseHeader(f.header)
 				headers[string(f.header)] = header
 			}

@@ -23,11 +23,12 @@ import (
 const (
 	// MaxSpans is the most spans.
 	MaxSpans = 8192
+	// MaxHeaders is the most different headers.
+	MaxHeaders = 2048
 	// GroupBlocks is the most blocks that share a model, and so are in memory at once.
 	// Every group but the last has at least half as many.
 	GroupBlocks = 1 << 16
 
-	maxHeaders    = 2048
 	maxHeaderSize = 4096
 	maxRest       = 1 << 20
 	// blocksPerByte follows from the two codes that every block has at least.

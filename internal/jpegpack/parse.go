@@ -67,7 +67,7 @@ func parseSpans(rest []byte, length int) (spans []Span, literals []byte, err err
 		s.Size, s.MCUs = r.number("size of a span", 0, length-s.Start), r.number("count of MCUs", 1, GroupBlocks)
 		s.Skip, s.First = r.number("count of skipped bits", 0, 7), r.number("place of a restart marker", 0, s.MCUs)
 		s.Marker = r.number("number of a restart marker", 0, 7)
-		number := r.number("number of a header", 0, min(len(headers), maxHeaders-1))
+		number := r.number("number of a header", 0, min(len(headers), MaxHeaders-1))
 		if number == len(headers) {
 			headers = append(headers, &Header{Layout: r.layout()})
 		}

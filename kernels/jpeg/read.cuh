@@ -10,6 +10,7 @@
 
 namespace jpeg {
 
+constexpr u32 ShareSize = 512; // bytes; an interval's last share may be shorter
 constexpr u32 AlignThreads = 1024;
 
 // The DC values of the components, each of which wraps at 16 bits.
@@ -40,29 +41,43 @@ static_assert(sizeof(Share) == 56, "see layout.go");
 
 constexpr u32 NotCounted = ~0u;
 
-__device__ inline void countPeriods(Share &s, const Layout &layout, const Codes *codes) {
-  const u32 stop = s.stop;
-  u32 end = s.start, count = 0;
-  for (Decoder d(s.content, end, layout, codes, layout.period); end < stop;) {
+// Moves position on to the first period that starts at stop or later, and returns how many it has passed.
+__device__ inline u32 passPeriods(const Share &s, u32 &position, u32 stop, const Layout &layout,
+                                  const Codes *codes) {
+  u32 count = 0;
+  for (Decoder d(s.content, position, layout, codes, layout.period); position < stop;) {
     const Step step = d.step();
     if (step == WithinBlock || d.index != 0) continue;
-    end = d.bits.position(), count += step == BlockDone;
+    position = d.bits.position(), count += step == BlockDone;
   }
-  s.end = end, s.count = count;
+  return count;
 }
 
-// Run by a thread block, on whole intervals. Each round settles at least one more share.
+__device__ inline void countPeriods(Share &s, const Layout &layout, const Codes *codes) {
+  u32 end = s.start;
+  s.count = passPeriods(s, end, s.stop, layout, codes), s.end = end;
+}
+
+// Most guesses are in step after one share, so all but an interval's first begin that much early.
+__device__ inline void guessShare(Share &s, bool first, const Layout &layout, const Codes *codes) {
+  u32 start = first ? s.start : s.start - 8 * ShareSize;
+  passPeriods(s, start, s.start, layout, codes);
+  s.start = start;
+  countPeriods(s, layout, codes);
+}
+
+// Run by a thread block, on whole intervals. Each round corrects at least one more guess.
 __device__ inline void alignShares(Share *shares, u32 from, u32 to, const Layout *layouts,
                                    const Codes *codes) {
-  for (u32 i = from + threadIdx.x; i < to; i += AlignThreads) shares[i].count = NotCounted;
-  for (bool moved = true; __syncthreads_or(moved);) {
-    for (u32 i = from + threadIdx.x; i < to; i += AlignThreads)
-      if (Share &s = shares[i]; s.count == NotCounted) countPeriods(s, layouts[s.layout], codes);
-    __syncthreads();
-    moved = false;
+  for (;;) {
+    bool moved = false;
     for (u32 i = from + threadIdx.x; i < to; i += AlignThreads)
       if (Share &s = shares[i]; i != s.first && s.start != shares[i - 1].end)
         s.start = shares[i - 1].end, s.count = NotCounted, moved = true;
+    if (!__syncthreads_or(moved)) break;
+    for (u32 i = from + threadIdx.x; i < to; i += AlignThreads)
+      if (Share &s = shares[i]; s.count == NotCounted) countPeriods(s, layouts[s.layout], codes);
+    __syncthreads();
   }
   for (u32 i = from + threadIdx.x, total = 0; i - threadIdx.x < to; i += AlignThreads) {
     const u32 before = appendThreads(i < to ? shares[i].count : 0, total);

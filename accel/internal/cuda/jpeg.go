@@ -12,7 +12,7 @@ import (
 	"github.com/warp/warp/protocol"
 )
 
-// Three streams keep the packing within the memory that Auto asks to be free.
+// Three streams of the smallest size fit in the memory that Auto asks to be free.
 var jpegPacking = &packing{number: 2, ptx: kernels.JPEG, frames: 24, streams: 3, prepareSeal: prepareJPEG, newPacker: newJPEGPacker}
 
 // packedOffset is where a packing starts in a sealed frame.

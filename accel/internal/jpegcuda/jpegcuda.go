@@ -25,27 +25,31 @@ import (
 	"github.com/warp/warp/internal/jpegpack"
 )
 
+// A Coder's memory holds any one group, and nearly any one frame's tables and shares.
+const (
+	maxTables, maxLayouts, maxShares, maxSpans = 8192, 2 * jpegpack.MaxHeaders, 1 << 17, 2 * jpegpack.MaxSpans
+	// A pass takes about as long whatever its size, so it has as many blocks as fit in this
+	// share of the device's free memory, within the limits.
+	blocksShare, minBlocks, maxBlocks = 32, 1 << 20, 4 << 20
+)
+
 // An amount counts what takes up a Coder's memory.
 type amount struct {
 	tables, layouts, shares, spans, blocks int
 }
 
-// capacity holds any one group, and nearly any one frame's tables and shares.
-var capacity = amount{tables: 8192, layouts: 4096, shares: 1 << 17, spans: 2 * jpegpack.MaxSpans, blocks: 16 * jpegpack.GroupBlocks}
-
-// add reports whether the sum still fits.
-func (a *amount) add(b amount) bool {
-	*a = amount{a.tables + b.tables, a.layouts + b.layouts, a.shares + b.shares, a.spans + b.spans, a.blocks + b.blocks}
-	return a.tables <= capacity.tables && a.layouts <= capacity.layouts && a.shares <= capacity.shares &&
-		a.spans <= capacity.spans && a.blocks <= capacity.blocks
+// take reports whether a had enough.
+func (a *amount) take(b amount) bool {
+	*a = amount{a.tables - b.tables, a.layouts - b.layouts, a.shares - b.shares, a.spans - b.spans, a.blocks - b.blocks}
+	return min(a.tables, a.layouts, a.shares, a.spans, a.blocks) >= 0
 }
 
 // fitting cuts items, each of which fits alone, into the longest runs that fit.
-func fitting[T interface{ needs() amount }](items []T) iter.Seq[[]T] {
+func fitting[T interface{ needs() amount }](items []T, room amount) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
 		for len(items) > 0 {
-			count, sum := 1, items[0].needs()
-			for count < len(items) && sum.add(items[count].needs()) {
+			count, left := 0, room
+			for count < len(items) && left.take(items[count].needs()) {
 				count++
 			}
 			if !yield(items[:count]) {
@@ -81,7 +85,7 @@ func (f *Frame) needs() amount {
 
 // checkNeeds leaves a frame with thousands of tables or very short restart intervals to the CPU.
 func (f *Frame) checkNeeds() {
-	if !new(amount).add(f.needs()) {
+	if len(f.book.tables) > maxTables || f.shareCount > maxShares {
 		f.Err = errors.ErrUnsupported
 	}
 }
@@ -100,6 +104,7 @@ type Coder struct {
 	// Launched, if set, is called after each launch, to time it.
 	Launched func(kernel string)
 
+	room          amount
 	stream        *cudadriver.Stream
 	module        *cudadriver.Module
 	coef          *coefcuda.Coder
@@ -114,13 +119,18 @@ type Coder struct {
 // New returns a coder that queues the kernels of module, which is kernels.JPEG, on the stream
 // that coef uses.
 func New(device *cudadriver.Device, module *cudadriver.Module, stream *cudadriver.Stream, coef *coefcuda.Coder) (c *Coder, err error) {
-	c = &Coder{stream: stream, module: module, coef: coef}
-	if c.blocks, err = device.Alloc(capacity.blocks*blockSize + capacity.tables*codesSize); err != nil {
+	free, err := device.FreeMemory()
+	if err != nil {
 		return nil, err
 	}
-	c.codes = c.blocks + cudadriver.Pointer(capacity.blocks*blockSize)
-	return c, errors.Join(c.tables.alloc(device, capacity.tables), c.layouts.alloc(device, capacity.layouts),
-		c.shares.alloc(device, capacity.shares), c.cuts.alloc(device, capacity.shares/cutShares+2), c.spans.alloc(device, capacity.spans))
+	blocks := int(min(max(free/blocksShare/int64(blockSize), minBlocks), maxBlocks))
+	c = &Coder{room: amount{maxTables, maxLayouts, maxShares, maxSpans, blocks}, stream: stream, module: module, coef: coef}
+	if c.blocks, err = device.Alloc(blocks*blockSize + maxTables*codesSize); err != nil {
+		return nil, err
+	}
+	c.codes = c.blocks + cudadriver.Pointer(blocks*blockSize)
+	return c, errors.Join(c.tables.alloc(device, maxTables), c.layouts.alloc(device, maxLayouts),
+		c.shares.alloc(device, maxShares), c.cuts.alloc(device, maxShares/cutShares+2), c.spans.alloc(device, maxSpans))
 }
 
 // launch queues a kernel with a thread block for each perBlock of count items.

@@ -30,12 +30,11 @@ func must[T any](value T, err error) T {
 func TestABatchThatTakesSeveralRoundsAndPasses(t *testing.T) {
 	gputest.Require(t)
 	const count, room = 5, 64 << 10
-	defer func(full amount) { capacity = full }(capacity)
-	capacity.tables, capacity.blocks = 8, 1000 // two frames, and one
 	device := must(cudadriver.Open(0))
 	defer device.Close()
 	stream, launches := must(device.NewStream()), map[string]int{}
 	c := must(New(device, must(device.Load(kernels.JPEG)), stream, coefcuda.New(device, must(device.Load(kernels.Coef)), stream)))
+	c.room.tables, c.room.blocks = 8, 1000 // two frames, and one
 	c.Launched = func(kernel string) { launches[kernel]++ }
 
 	files := jpegtest.Files(count, 128, jpeg.YCbCr444, 95)

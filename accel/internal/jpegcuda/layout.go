@@ -16,6 +16,7 @@ import (
 const (
 	blockSize    = int(unsafe.Sizeof(coef.Block{}))
 	codesSize    = 3464
+	shareSize    = 512
 	alignThreads = 1024
 	shareThreads = 64
 	clearThreads = 256

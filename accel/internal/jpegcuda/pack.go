@@ -14,14 +14,14 @@ const cutShares = alignThreads / 2
 // Pack sets the Size of frames that are prepared and on the device, and queues the writing of their
 // packings there. Packed must stay as it is until the stream is done. The error is the GPU's.
 func (c *Coder) Pack(frames []*Frame) error {
-	for round := range fitting(frames) {
+	for round := range fitting(frames, c.room) {
 		c.loadCodes(round)
 		if err := c.findMCUs(round); err != nil {
 			return err
 		}
 		eachOnHost(round, (*Frame).joinSpans)
 		c.stream.UploadAll(packedSoFar(round))
-		for pass := range fitting(groupsOf(round)) {
+		for pass := range fitting(groupsOf(round), c.room) {
 			if err := c.packGroups(pass); err != nil {
 				return err
 			}
@@ -64,6 +64,7 @@ func (c *Coder) findMCUs(round []*Frame) error {
 	c.shares.host, c.cuts.host = shares, append(cuts, uint32(len(shares)))
 	c.shares.upload(c.stream)
 	c.cuts.upload(c.stream)
+	c.launch("guess_shares", len(shares), shareThreads, shareThreads, c.shares.device, uint64(len(shares)))
 	c.launch("align_shares", len(cuts), 1, alignThreads, c.shares.device, uint64(c.cuts.device))
 	c.launch("count_mcus", len(shares), shareThreads, shareThreads, c.shares.device, uint64(len(shares)))
 	c.shares.download(c.stream)

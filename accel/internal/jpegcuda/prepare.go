@@ -8,12 +8,8 @@ import (
 	"github.com/warp/warp/internal/jpegpack"
 )
 
-const (
-	// shareSize is the bytes that one thread decodes. A fault costs the rest of its share.
-	shareSize = 512
-	// Below this size the model's own tables may outweigh what it saves.
-	smallContent = 64 << 10
-)
+// smallContent is the size below which the model's own tables may outweigh what it saves.
+const smallContent = 64 << 10
 
 // An interval is the scan data between two markers. A zero follows each 0xff in it.
 type interval struct {
@@ -64,7 +60,7 @@ func (f *Frame) addIntervals(scan jpegpack.Scan) {
 		if at += i; at+1 < len(data) && data[at+1] == 0 {
 			continue
 		}
-		if v.end = at; len(f.intervals) == capacity.shares {
+		if v.end = at; len(f.intervals) == maxShares {
 			f.Err = errors.ErrUnsupported
 			return
 		}

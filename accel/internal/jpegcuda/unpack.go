@@ -18,9 +18,9 @@ func (c *Coder) Unpack(frames []*Frame) error {
 		literals = append(literals, cudadriver.Copy{Host: f.Content, Device: f.ContentAt})
 	}
 	c.stream.UploadAll(literals)
-	for round := range fitting(frames) {
+	for round := range fitting(frames, c.room) {
 		c.loadCodes(round)
-		for pass := range fitting(groupsOf(round)) {
+		for pass := range fitting(groupsOf(round), c.room) {
 			if err := c.unpackGroups(pass); err != nil {
 				return err
 			}
