@@ -37,6 +37,17 @@ func TestGoAPIPushesAndPullsSlidesThroughSSH(t *testing.T) {
 	testtree.Same(t, filepath.Join(pushed, arrived[0]), filepath.Join(pulled, arrived[1]))
 }
 
+func TestGoAPIRefusesADryRunThatTheFarEndWouldNotHearOf(t *testing.T) {
+	file, far := newCargo(t, 10), &api.ReceiveOptions{Options: api.Options{DryRun: true}}
+	options := api.SendOptions{Options: localSSH(t), Far: far}
+	_, syncErr := api.Sync(t.Context(), file.source, "box:"+file.out+"/file", api.SyncOptions{SendOptions: options})
+	options.To = "box:" + file.out
+	_, sendErr := api.Send(t.Context(), []string{file.source}, options)
+	if written, _ := os.ReadDir(file.out); api.ErrorKind(syncErr) != "usage" || api.ErrorKind(sendErr) != "usage" || len(written) > 0 {
+		t.Errorf("%v; %v; %v was written", syncErr, sendErr, written)
+	}
+}
+
 func TestSlideFlagReachesTheFarSender(t *testing.T) {
 	l, out := newLANLogin(t), tempDir(t)
 	writeTissue(t, l.home, 600, 500)

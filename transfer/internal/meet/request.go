@@ -84,6 +84,20 @@ func (r *request) add(options any) error {
 	return nil
 }
 
+// checkFar fails on options for a far end that it would never hear of, and without which the result would differ.
+func checkFar(options any) error {
+	value := reflect.ValueOf(options).Elem()
+	if !value.IsValid() {
+		return nil
+	}
+	for _, field := range reflect.VisibleFields(value.Type()) {
+		if field.Tag.Get("far") == "refuse" && !value.FieldByIndex(field.Index).IsZero() {
+			return fmt.Errorf("the option %s does not travel, so it cannot be set in Far", field.Name)
+		}
+	}
+	return nil
+}
+
 // apply is the reverse of add, and returns the names of the optional settings that it knows.
 // It sets only what may travel: a key that may run the far end alone must not run other commands through it.
 func (r *request) apply(options any) (applied []string, err error) {

@@ -94,7 +94,7 @@ func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any
 		f.request.Paths = append(f.request.Paths, []byte(path))
 	}
 	code := rand.Text() // one from the user would only be a weaker secret
-	if err := cmp.Or(f.request.add(far), f.request.add(&session.Options{Code: code, Timeout: o.Timeout, Transport: o.Transport, SSHOnly: o.SSHOnly})); err != nil {
+	if err := cmp.Or(checkFar(far), f.request.add(far), f.request.add(&session.Options{Code: code, Timeout: o.Timeout, Transport: o.Transport, SSHOnly: o.SSHOnly})); err != nil {
 		return nil, err
 	}
 	config, err := Config(e, code)

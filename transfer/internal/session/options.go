@@ -17,7 +17,8 @@ import (
 //	ssh:"Name"           yes; a far end that does not know it refuses
 //	ssh:"Name,optional"  yes; a far end that does not know it does without, and the user is told
 //
-// A field does not travel while it is zero, or has the value of its default tag.
+// A field does not travel while it is zero, or has the value of its default tag. One that never
+// travels is ignored in Far, unless far:"refuse" makes setting it there an error.
 
 // Options are what both ends have in common. Text is read as the command's flags
 // of the same names are, and an empty field takes the default.
@@ -49,7 +50,7 @@ type Options struct {
 	DICOMTags string `ssh:"-"`
 
 	// DryRun reports what a transfer would do, and writes nothing. A peer that has not set it too gets an error.
-	DryRun bool `ssh:"-"`
+	DryRun bool `ssh:"-" far:"refuse"`
 
 	// The callbacks run one at a time, and hold the transfer up while they do.
 
@@ -86,7 +87,7 @@ type SendOptions struct {
 	// Files, unless it is nil, are the only entries that are sent, by their paths below what is named.
 	Files []string `ssh:"Files"`
 	// As is the name under which the one path arrives.
-	As string `ssh:"-"`
+	As string `ssh:"-" far:"refuse"`
 	// Base is a file or directory that the receiver is thought to have too, such as the
 	// previous checkpoint. What it has in common with the paths goes as a difference.
 	Base string `ssh:"Base,optional"`
