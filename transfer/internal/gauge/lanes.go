@@ -64,8 +64,8 @@ func Flood(ctx context.Context, l *link.Link, transport protocol.Transport, coun
 		if tcp, ok := lane.Conn.(*net.TCPConn); ok {
 			_ = tcp.SetLinger(0) // or what is unsent would slow the next measurement down
 		}
-		laneSent, laneLost := lane.Packets()
-		sent, lost = sent+laneSent, lost+laneLost
+		stats := lane.Stats()
+		sent, lost = sent+stats.Sent, lost+stats.Lost
 	}
 	return min(float64(lost)/float64(max(sent, 1)), 1)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,7 +30,7 @@ type Inbox struct {
 }
 
 type laneReader struct {
-	net.Conn
+	Lane
 	tally    *atomic.Int64
 	count    atomic.Uint64
 	busy     atomic.Bool
@@ -40,7 +39,7 @@ type laneReader struct {
 }
 
 func (in *laneReader) Read(p []byte) (int, error) {
-	n, err := in.Conn.Read(p)
+	n, err := in.Lane.Read(p)
 	in.count.Add(uint64(n))
 	in.tally.Add(int64(n))
 	select {
@@ -51,8 +50,8 @@ func (in *laneReader) Read(p []byte) (int, error) {
 }
 
 // Drain delivers a lane's frames until it fails, and closes it.
-func (b *Inbox) Drain(ctx context.Context, conn net.Conn, transport protocol.Transport) {
-	in := &laneReader{Conn: conn, tally: &b.Received[transport], progress: make(chan struct{}, 1)}
+func (b *Inbox) Drain(ctx context.Context, conn Lane, transport protocol.Transport) {
+	in := &laneReader{Lane: conn, tally: &b.Received[transport], progress: make(chan struct{}, 1)}
 	var receipts sync.WaitGroup
 	receipts.Go(func() { in.sendReceipts(frameTimeout + 8*b.RTT) })
 	for b.receive(ctx, in) == nil { //nolint:revive // the condition does the work
@@ -84,7 +83,7 @@ func (b *Inbox) receive(ctx context.Context, in *laneReader) error {
 	}
 	in.busy.Store(true)
 	defer in.busy.Store(false)
-	return b.Deliver(sealed[:size], in.Conn)
+	return b.Deliver(sealed[:size], in.Lane)
 }
 
 func (in *laneReader) sendReceipts(timeout time.Duration) {
@@ -102,7 +101,9 @@ func (in *laneReader) sendReceipts(timeout time.Duration) {
 			}
 			idle = 0
 		case <-ticker.C:
-			if idle += busyPeriod; idle > timeout && in.midFrame.Load() {
+			if idle += busyPeriod; in.PeerSilent() {
+				idle = 0
+			} else if idle > timeout && in.midFrame.Load() {
 				return
 			}
 		}

@@ -21,6 +21,7 @@ type Outbox struct {
 	window  int
 	rtt     time.Duration
 	limiter *rate.Limiter // nil without a limit
+	pacer   *pacer
 	release func([]byte)
 	sent    *Tally
 
@@ -34,21 +35,23 @@ type Outbox struct {
 	lanes    []*laneWriter
 	plan     plan
 	meters   [protocol.TCP + 1]meter
+	repeated int64 // bytes that idle lanes were given to send again
 	closed   bool
 }
 
 type frame struct {
-	number  uint64
-	sealed  []byte
-	content int64
-	lane    *laneWriter // nil while it is queued
-	writers int
+	number   uint64
+	sealed   []byte
+	content  int64
+	lanes    []*laneWriter // the open lanes that have taken it; none while it is queued
+	writers  int
+	repeated bool // an idle lane was given a second copy
 }
 
 // NewOutbox returns an outbox that sends at most limit bytes a second, if that
 // is not 0, adds them to sent, and hands spent buffers to release.
 func NewOutbox(window int, rtt time.Duration, limit int64, release func([]byte), sent *Tally) *Outbox {
-	o := &Outbox{window: window, rtt: rtt, release: release, sent: sent, unacked: map[uint64]*frame{}}
+	o := &Outbox{window: window, rtt: rtt, pacer: newPacer(), release: release, sent: sent, unacked: map[uint64]*frame{}}
 	o.space.L, o.work.L = &o.mu, &o.mu
 	o.limiter = NewLimiter(limit)
 	return o
@@ -118,7 +121,7 @@ func (o *Outbox) Ack(number uint64) (content int64, err error) {
 
 func (o *Outbox) forget(f *frame) {
 	delete(o.unacked, f.number)
-	if f.lane == nil {
+	if len(f.lanes) == 0 {
 		o.queue = slices.DeleteFunc(o.queue, func(queued *frame) bool { return queued == f })
 	}
 	o.releaseIfDone(f)
@@ -148,20 +151,38 @@ var errLaneEnded = errors.New("lane ended")
 func (o *Outbox) take(c *laneWriter) (*frame, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for !o.closed && !c.ended && (len(o.queue) == 0 || !o.inUse(c)) {
-		o.work.Wait()
+	for !o.closed && !c.ended {
+		f := o.next(c)
+		if f == nil {
+			c.waiting = true
+			o.work.Wait()
+			c.waiting = false
+			continue
+		}
+		f.lanes = append(f.lanes, c)
+		f.writers++
+		c.begin(f)
+		o.meters[c.transport].startWrite()
+		return f, nil
 	}
-	if o.closed || c.ended {
-		return nil, errLaneEnded
+	return nil, errLaneEnded
+}
+
+// next returns the late frame that c was told to repeat, or the first in the queue, or nil.
+func (o *Outbox) next(c *laneWriter) *frame {
+	if f := c.repeat; f != nil {
+		if c.repeat = nil; o.unacked[f.number] == f && len(f.lanes) > 0 {
+			return f
+		}
+	}
+	if len(o.queue) == 0 || !o.inUse(c) {
+		return nil
 	}
 	f := o.queue[0]
 	o.queue = o.queue[1:]
 	o.prefetch.taken(o.plan, len(o.queue), o.reserved)
-	f.lane = c
-	f.writers++
-	o.meters[c.transport].startWrite()
 	o.space.Broadcast()
-	return f, nil
+	return f
 }
 
 func (o *Outbox) written(c *laneWriter, f *frame) {
@@ -185,16 +206,17 @@ func (o *Outbox) inUse(c *laneWriter) bool {
 	return rank < o.plan[c.transport] || !anyWanted
 }
 
-// removeLane puts the frames that c carried first in the queue: any of them may be lost.
+// removeLane puts the frames that only c carried first in the queue: any of them may be lost.
 func (o *Outbox) removeLane(c *laneWriter) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	c.ended = true
 	o.lanes = slices.DeleteFunc(o.lanes, func(other *laneWriter) bool { return other == c })
 	for _, f := range o.unacked {
-		if f.lane == c {
-			f.lane = nil
-			o.queue = slices.Insert(o.queue, 0, f)
+		if i := slices.Index(f.lanes, c); i >= 0 {
+			if f.lanes = slices.Delete(f.lanes, i, i+1); len(f.lanes) == 0 {
+				o.queue = slices.Insert(o.queue, 0, f)
+			}
 		}
 	}
 	o.work.Broadcast()

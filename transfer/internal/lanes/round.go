@@ -11,7 +11,8 @@ import (
 // A round is what the lanes of each transport did during one period.
 type round struct {
 	elapsed      time.Duration
-	queued       bool // packets waited at a bottleneck
+	paced        bool // the pacer, not the lanes, set the rate
+	lossy        bool // the path loses packets even when it is not full
 	receiverBusy bool // the receiver, not the lanes, held the frames up
 	delivered    [protocol.TCP + 1]int64
 	writeTime    [protocol.TCP + 1]time.Duration
@@ -51,14 +52,9 @@ func (o *Outbox) endRound() (r round, waiting bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for t := range o.meters {
-		m := &o.meters[t]
-		m.advance()
-		r.delivered[t], r.writeTime[t], m.writeTime = m.delivered.Swap(0), m.writeTime, 0
+		r.delivered[t], r.writeTime[t] = o.meters[t].endRound()
 	}
 	o.prefetch.endRound(o.plan, len(o.queue))
-	// On a short link, busy processors delay packets as much as a queue does.
-	for _, c := range o.lanes {
-		r.queued = r.queued || o.rtt >= longLink && o.inUse(c) && c.conn.QueueDelay() > max(o.rtt/6, longLink)
-	}
+	r.paced, r.lossy = o.pacer.endRound()
 	return r, len(o.unacked) > 0
 }

@@ -1,16 +1,18 @@
 package lanes
 
 import (
+	"cmp"
 	"context"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/warp/warp/protocol"
 )
 
 const (
-	maxAutoLanes  = 16
-	longLink      = 10 * time.Millisecond
+	maxShortLanes = 16
+	maxFirstLanes = 8
 	firstHold     = 16 // rounds; it doubles each time, as trials cost a little
 	shortHold     = 2  // the first on a short link, where they cost next to nothing
 	longestHold   = 1024
@@ -31,7 +33,7 @@ func (p plan) lanes() int { return p[protocol.QUIC] + p[protocol.TCP] }
 type tuner struct {
 	allowed   protocol.Transport
 	fixed     bool // the user chose the count
-	short     bool // the round trip is below longLink
+	short     bool // the round trip is below LongLink
 	limit     float64
 	transport protocol.Transport
 	count     int
@@ -49,9 +51,17 @@ func (t *tuner) current() (p plan) {
 	return p
 }
 
-// saturated reports whether the lanes of the current plan always had more to write.
+// capped reports whether the pacer or the user's limit set the rate.
+func (t *tuner) capped(r round) bool { return r.paced || t.limit > 0 && r.rate() > 0.8*t.limit }
+
+// saturated reports whether the lanes of the current plan always had more to write than they could carry.
 func (t *tuner) saturated(r round) bool {
-	return r.writeTime[t.transport].Seconds() > laneSaturated*r.elapsed.Seconds()*float64(t.count)
+	return !t.capped(r) && r.writeTime[t.transport].Seconds() > laneSaturated*r.elapsed.Seconds()*float64(t.count)
+}
+
+// needsLanes reports whether more lanes are allowed and might carry more.
+func (t *tuner) needsLanes(r round) bool {
+	return t.count < t.maxCount && t.saturated(r) && !r.receiverBusy
 }
 
 // observe calls try and records the peak rate. New lanes reach it before their first
@@ -78,10 +88,7 @@ func (t *tuner) run() error {
 		least = shortHold
 	}
 	for hold := 1; ; hold = min(max(2*hold, least), longestHold) {
-		r, full, err := t.hold(hold)
-		if err == nil && full {
-			continue // a trial would gain nothing, and cost the lanes their windows
-		}
+		r, err := t.hold(hold)
 		t.linkRate = 0
 		if err == nil && t.allowed == protocol.QUIC|protocol.TCP && !t.tcpHasWon(r) {
 			r, err = t.compareTransports(r)
@@ -101,22 +108,25 @@ func (t *tuner) run() error {
 	}
 }
 
-// hold keeps the plan for some rounds, and then for as long as the rate still
-// rises. It reports whether the link's capacity or the rate limit was reached meanwhile.
+// hold keeps the plan for some rounds, and then for as long as the rate still rises or the
+// lanes carry all that they may: a trial would gain nothing, and cost the lanes their windows.
 // It ends early, to probe again, if packet loss cuts throughput below 60% of its peak.
-func (t *tuner) hold(rounds int) (last round, full bool, err error) {
-	for rising := true; rounds > 0 || rising; rounds-- {
+func (t *tuner) hold(rounds int) (last round, err error) {
+	for rising := true; rounds > 0 || rising || t.capped(last); rounds-- {
 		r, err := t.observe(t.current())
 		if err != nil || r.rate() == 0 { // the transport may be blocked
-			return r, false, err
+			return r, err
 		}
-		if last.elapsed > 0 && t.saturated(r) && max(r.rate(), last.rate()) < lossThreshold*t.linkRate {
-			return r, false, nil
+		rising = last.elapsed == 0 || r.rate() > slowStart*last.rate()
+		if r.lossy && !rising && !t.fixed && t.needsLanes(r) {
+			// Loss holds each lane to a rate of its own, so more of them need no trial.
+			t.count, rising = min(2*t.count, t.maxCount), true
+		} else if last.elapsed > 0 && t.saturated(r) && max(r.rate(), last.rate()) < lossThreshold*t.linkRate {
+			return r, nil
 		}
-		full = full || r.queued || t.limit > 0 && r.rate() > 0.8*t.limit
-		rising, last = last.elapsed == 0 || r.rate() > slowStart*last.rate(), r
+		last = r
 	}
-	return last, full, nil
+	return last, nil
 }
 
 // tcpHasWon skips the QUIC trials on a short, fast link, where they would take the cores from TCP.
@@ -143,7 +153,7 @@ func (t *tuner) compareTransports(before round) (round, error) {
 // addLanes doubles the lanes for as long as they are full and the rate rises. It takes
 // the last ones back if they only share a full link; lanes with time to spare cost nothing.
 func (t *tuner) addLanes(before round) (err error) {
-	for err == nil && t.count < t.maxCount && t.saturated(before) && !before.receiverBusy {
+	for err == nil && t.needsLanes(before) {
 		count := t.count
 		t.count = min(2*count, t.maxCount)
 		var after round
@@ -156,26 +166,26 @@ func (t *tuner) addLanes(before round) (err error) {
 	return err
 }
 
+// FirstCount is the number of lanes with which Tune begins. Rounds are slow on a long
+// link, and one connection's window is too small for it.
+func FirstCount(rtt time.Duration) int { return min(1+int(rtt/(12*time.Millisecond)), maxFirstLanes) }
+
 // maxLanes bounds the trials. On a short link lanes only spread work over the cores,
 // and further ones, which noise would add in time, hold memory for nothing.
 func maxLanes(rtt time.Duration, cores int) int {
-	if rtt >= longLink {
-		return maxAutoLanes
+	if rtt >= LongLink {
+		return protocol.MaxLanes
 	}
-	return min(max(cores, 2), maxAutoLanes)
+	return min(max(cores, 2), maxShortLanes)
 }
 
-// Tune chooses the lanes until ctx ends. It asks for them through want. A count
-// of 0 leaves the number to it.
-func (o *Outbox) Tune(ctx context.Context, allowed protocol.Transport, count int, want func(protocol.Transport, int)) {
-	t := tuner{allowed: allowed, fixed: count > 0, short: o.rtt < longLink, count: count, maxCount: maxLanes(o.rtt, runtime.GOMAXPROCS(0)), transport: protocol.QUIC}
-	if allowed&protocol.QUIC == 0 {
-		t.transport = protocol.TCP
-	}
-	if !t.fixed {
-		// Rounds are slow on a long link, and one connection's window is too small for it.
-		t.count = min(1+int(o.rtt/(12*time.Millisecond)), maxAutoLanes/2)
-	}
+// Tune chooses the lanes and watches them until ctx ends. It begins with the transport
+// first, and asks for lanes through want. A count of 0 leaves their number to it.
+func (o *Outbox) Tune(ctx context.Context, allowed, first protocol.Transport, count int, want func(protocol.Transport, int)) {
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watcher.Go(func() { o.watch(ctx) })
+	t := tuner{allowed: allowed, fixed: count > 0, short: o.rtt < LongLink, count: cmp.Or(count, FirstCount(o.rtt)), maxCount: maxLanes(o.rtt, runtime.GOMAXPROCS(0)), transport: first}
 	if o.limiter != nil {
 		t.limit = float64(o.limiter.Limit())
 	}

@@ -15,8 +15,7 @@ func TestTunerLeavesAFullLinkAlone(t *testing.T) {
 		if rounds++; rounds > 200 || p != (plan{protocol.QUIC: 8}) {
 			return round{}, io.EOF
 		}
-		// The queue comes and goes with the lanes' windows.
-		return round{elapsed: time.Second, queued: rounds%5 == 2, delivered: [3]int64{protocol.QUIC: 25e6}}, nil
+		return round{elapsed: time.Second, paced: true, delivered: [3]int64{protocol.QUIC: 25e6}}, nil
 	}
 	if _ = tuner.run(); rounds <= 200 {
 		t.Errorf("a trial in round %d", rounds)
@@ -29,8 +28,8 @@ func TestTunerTriesAgainWhenLossEmptiesAFullLink(t *testing.T) {
 		if rounds++; rounds > 200 || p[protocol.TCP] > 0 {
 			return round{}, io.EOF
 		}
-		// Slow start fills the link once. After that, the queue is only jitter.
-		r := round{elapsed: time.Second, queued: true, writeTime: [3]time.Duration{protocol.QUIC: 8 * time.Second}}
+		// Slow start fills the link once. After that, the lanes fall behind the pacer.
+		r := round{elapsed: time.Second, paced: rounds < 3, writeTime: [3]time.Duration{protocol.QUIC: 8 * time.Second}}
 		r.delivered[protocol.QUIC] = max(25e6-5e6*int64(rounds), 5e6)
 		return r, nil
 	}
@@ -49,7 +48,7 @@ func TestTunerFindsTheBestPlan(t *testing.T) {
 		"a slow link stays on one QUIC lane":  {tuner{allowed: both}, 300, 3000, 10, plan{protocol.QUIC: 1}},
 		"a fast link moves to TCP":            {tuner{allowed: both}, 300, 3000, 12000, plan{protocol.TCP: 4}},
 		"a short link gets a lane a core":     {tuner{allowed: both, maxCount: maxLanes(0, 2)}, 300, 3000, 12000, plan{protocol.TCP: 2}},
-		"a lossy link gets many lanes":        {tuner{allowed: both}, 1, 1, 25, plan{protocol.QUIC: 16}},
+		"a lossy link gets many lanes":        {tuner{allowed: both}, 1, 1, 25, plan{protocol.QUIC: 32}},
 		"blocked TCP is never chosen":         {tuner{allowed: both}, 300, 0, 1000, plan{protocol.QUIC: 4}},
 		"blocked QUIC is left":                {tuner{allowed: both}, 0, 100, 100, plan{protocol.TCP: 1}},
 		"the user's transport is kept":        {tuner{allowed: protocol.QUIC}, 300, 3000, 2400, plan{protocol.QUIC: 8}},
@@ -57,7 +56,7 @@ func TestTunerFindsTheBestPlan(t *testing.T) {
 		"a rate limit leaves nothing to gain": {tuner{allowed: both, limit: 100}, 300, 3000, 100, plan{protocol.QUIC: 1}},
 	} {
 		tuner, rounds := c.tuner, 0
-		tuner.transport, tuner.count, tuner.maxCount = protocol.QUIC, 1, cmp.Or(tuner.maxCount, maxLanes(longLink, 2))
+		tuner.transport, tuner.count, tuner.maxCount = protocol.QUIC, 1, cmp.Or(tuner.maxCount, maxLanes(LongLink, 2))
 		var last plan
 		tuner.try = func(p plan) (round, error) {
 			if rounds++; rounds > 100 && p == last {
@@ -143,5 +142,21 @@ func TestTunerAddsLanesOnceLossHasWornTheFirstOnesDown(t *testing.T) {
 	}
 	if _ = tuner.run(); tuner.count != 16 {
 		t.Errorf("%d lanes", tuner.count)
+	}
+}
+
+func TestTunerAddsLanesForRandomLossUntilThePacerSetsTheRate(t *testing.T) {
+	tuner, rounds := tuner{allowed: protocol.QUIC | protocol.TCP, transport: protocol.QUIC, count: 4, maxCount: 32}, 0
+	tuner.try = func(p plan) (round, error) {
+		lanes := p[protocol.QUIC]
+		if rounds++; rounds > 50 || p[protocol.TCP] > 0 || rounds > 5 && lanes != 16 {
+			return round{}, io.EOF
+		}
+		r := round{elapsed: time.Second, lossy: true, paced: lanes >= 16, writeTime: [3]time.Duration{protocol.QUIC: time.Duration(lanes) * time.Second}}
+		r.delivered[protocol.QUIC] = min(int64(lanes)*2e6, 25e6)
+		return r, nil
+	}
+	if _ = tuner.run(); rounds <= 50 {
+		t.Errorf("%d lanes, or a trial, in round %d", tuner.count, rounds)
 	}
 }

@@ -4,47 +4,48 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
-	"net"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/warp/warp/protocol"
 )
 
-// A receipt is the count of bytes that the receiver has read from the lane. Its
-// top bit says that the receiver, not the lane, is what holds the next ones up.
+// A lane takes no further frame while more bytes than this lack a receipt, plus a round trip's worth at
+// topRate. More would only drop out of the cache in the receiver's socket, and be sent twice after a cut.
 const (
-	receiptSize = 8
-	receiptBusy = 1 << 63
-)
-
-// stallTimeout, and a few round trips, is how long a lane may owe a receipt.
-const stallTimeout = 2 * time.Second
-
-// A lane may have this many bytes without a receipt, plus a round trip's worth at topRate.
-// More would only drop out of the cache in the receiver's socket, and be sent twice after a cut.
-const (
-	minUnconfirmed = 3 << 20
+	maxUnconfirmed = 3 << 20
 	topRate        = 2e9
+	// A new lane begins with this limit, and earns the rest by delivering.
+	firstUnconfirmed = 256 << 10
 )
-
-// A Lane is a byte stream to the receiver.
-type Lane interface {
-	net.Conn
-	// QueueDelay is how much longer its round trip is than the shortest, or 0 if it cannot tell.
-	QueueDelay() time.Duration
-}
 
 type laneWriter struct {
 	conn      Lane
 	transport protocol.Transport
-	ended     bool // guarded by the outbox
+	receipted chan struct{} // holds a token after a receipt; closed by readReceipts
+
+	// Guarded by the outbox.
+	ended   bool
+	waiting bool   // for a frame
+	repeat  *frame // a late frame of another lane, to be written next
+	stats   Stats  // at the last sample
 
 	mu                sync.Mutex
 	written, received uint64
-	receipted         chan struct{} // holds a token after a receipt; closed by readReceipts
+	carrying          []passage     // the frames without a full receipt, oldest first
+	last              passage       // the latest with one
+	busy              bool          // as the last receipt said
+	owed              time.Duration // for how long a receipt has been due, as the watcher counts
+}
+
+// A passage is one frame's way along one lane.
+type passage struct {
+	frame          *frame
+	size           int
+	end            uint64 // the receipt that covers the frame
+	receivedBefore uint64 // the lane's last receipt when it took the frame
+	began          time.Time
+	took           time.Duration
 }
 
 // Carry writes frames to a lane until it dies or stalls, or the outbox is
@@ -59,7 +60,7 @@ func (o *Outbox) Carry(ctx context.Context, conn Lane, transport protocol.Transp
 	defer writer.Wait()
 	writer.Go(func() {
 		defer conn.Close()
-		for {
+		for o.awaitReceipts(c) {
 			f, err := o.take(c)
 			if err != nil {
 				return
@@ -76,49 +77,55 @@ func (o *Outbox) Carry(ctx context.Context, conn Lane, transport protocol.Transp
 	o.removeLane(c)
 }
 
-func (o *Outbox) write(ctx context.Context, c *laneWriter, sealed []byte) error {
-	for c.unconfirmed() > minUnconfirmed+uint64(topRate*o.rtt.Seconds()) {
-		if _, open := <-c.receipted; !open {
-			return errLaneEnded
+// awaitReceipts waits until c may take another frame, and reports whether it is still open.
+func (o *Outbox) awaitReceipts(c *laneWriter) bool {
+	limit := maxUnconfirmed + uint64(topRate*o.rtt.Seconds())
+	for {
+		c.mu.Lock()
+		ready := c.written-c.received <= min(limit, firstUnconfirmed+2*c.received)
+		c.mu.Unlock()
+		if ready {
+			return true
+		}
+		o.meters[c.transport].startWrite()
+		_, open := <-c.receipted
+		o.meters[c.transport].endWrite()
+		if !open {
+			return false
 		}
 	}
-	size := len(sealed)
-	if o.limiter != nil {
-		size = o.limiter.Burst()
-	}
-	for slice := range slices.Chunk(sealed, size) {
+}
+
+// begin notes that c is about to write f.
+func (c *laneWriter) begin(f *frame) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	size := len(f.sealed)
+	c.carrying = append(c.carrying, passage{frame: f, size: size, end: c.written + uint64(size), receivedBefore: c.received, began: time.Now()})
+}
+
+func (o *Outbox) write(ctx context.Context, c *laneWriter, sealed []byte) error {
+	for len(sealed) > 0 {
+		size := len(sealed)
 		if o.limiter != nil {
-			if err := o.limiter.WaitN(ctx, len(slice)); err != nil {
+			size = min(size, o.limiter.Burst())
+		}
+		if size = o.pacer.admit(size); o.limiter != nil {
+			if err := o.limiter.WaitN(ctx, size); err != nil {
 				return err
 			}
 		}
 		c.mu.Lock()
-		if c.written == c.received {
-			o.awaitReceipt(c, true)
-		}
-		c.written += uint64(len(slice))
+		c.written += uint64(size)
 		c.mu.Unlock()
-		n, err := c.conn.Write(slice)
+		n, err := c.conn.Write(sealed[:size])
 		o.sent[c.transport].Add(int64(n))
 		if err != nil {
 			return err
 		}
+		sealed = sealed[size:]
 	}
 	return nil
-}
-
-func (c *laneWriter) unconfirmed() uint64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.written - c.received
-}
-
-func (o *Outbox) awaitReceipt(c *laneWriter, owed bool) {
-	var deadline time.Time
-	if owed {
-		deadline = time.Now().Add(stallTimeout + 8*o.rtt)
-	}
-	_ = c.conn.SetReadDeadline(deadline) // a closed lane fails its read anyway
 }
 
 func (o *Outbox) readReceipts(c *laneWriter) {
@@ -130,12 +137,8 @@ func (o *Outbox) readReceipts(c *laneWriter) {
 			return
 		}
 		receipt := binary.LittleEndian.Uint64(buffer[:])
-		count := receipt &^ receiptBusy
-		c.mu.Lock()
-		added, possible := count-c.received, count >= c.received && count <= c.written
-		c.received = count
-		o.awaitReceipt(c, c.received < c.written)
-		c.mu.Unlock()
+		busy := receipt&receiptBusy != 0
+		added, possible := c.confirm(receipt&^receiptBusy, busy)
 		if !possible {
 			return
 		}
@@ -145,47 +148,23 @@ func (o *Outbox) readReceipts(c *laneWriter) {
 		}
 		meter.delivered.Add(int64(added))
 		meter.receipts.Add(1)
-		if receipt&receiptBusy != 0 {
+		if busy {
 			meter.busyReceipts.Add(1)
 		}
 	}
 }
 
-// A meter measures the lanes of one transport.
-type meter struct {
-	delivered, receipts, busyReceipts atomic.Int64
-
-	// Guarded by the outbox.
-	writers   int
-	since     time.Time
-	writeTime time.Duration // summed over the lanes
-}
-
-func (m *meter) startWrite() { m.advance(); m.writers++ }
-func (m *meter) endWrite()   { m.advance(); m.writers-- }
-
-func (m *meter) advance() {
-	now := time.Now()
-	if m.writers > 0 {
-		m.writeTime += now.Sub(m.since) * time.Duration(m.writers)
+// confirm records a receipt, and returns how many bytes it adds.
+func (c *laneWriter) confirm(count uint64, busy bool) (added uint64, possible bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if count < c.received || count > c.written {
+		return 0, false
 	}
-	m.since = now
-}
-
-// Receipts counts the receipts that have come, and those in which the receiver
-// said that it was busy.
-type Receipts struct{ All, Busy int64 }
-
-// BusySince reports whether the receiver, not the lanes, has held the frames up since before.
-func (r Receipts) BusySince(before Receipts) bool {
-	return 3*(r.Busy-before.Busy) > r.All-before.All
-}
-
-// Receipts returns the counts so far.
-func (o *Outbox) Receipts() (r Receipts) {
-	for i := range o.meters {
-		r.All += o.meters[i].receipts.Load()
-		r.Busy += o.meters[i].busyReceipts.Load()
+	added, c.received, c.busy, c.owed = count-c.received, count, busy, 0
+	for len(c.carrying) > 0 && c.carrying[0].end <= count {
+		c.last, c.carrying = c.carrying[0], c.carrying[1:]
+		c.last.took = time.Since(c.last.began)
 	}
-	return r
+	return added, true
 }

@@ -7,10 +7,10 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/warp/warp/internal/wait"
 	"github.com/warp/warp/protocol"
+	"github.com/warp/warp/transfer/internal/lanes"
 	"github.com/warp/warp/transfer/internal/pairing"
 )
 
@@ -19,6 +19,7 @@ type Lane struct {
 	net.Conn
 	Transport protocol.Transport
 
+	link   *Link
 	once   sync.Once
 	closed chan struct{}
 }
@@ -32,16 +33,8 @@ func (l *Lane) Close() error {
 	return nil
 }
 
-// QueueDelay returns how much longer the lane's round trip is than its shortest,
-// or 0 if it cannot tell.
-func (l *Lane) QueueDelay() time.Duration {
-	quic, ok := l.Conn.(*quicConn)
-	if !ok {
-		return 0
-	}
-	stats := quic.conn.ConnectionStats()
-	return stats.SmoothedRTT - stats.MinRTT
-}
+// PeerSilent reports whether the peer's heartbeats are overdue, in which case this lane's silence is no fault of its own.
+func (l *Lane) PeerSilent() bool { return l.link.silence() > 2*heartbeatPeriod }
 
 func (l *Lane) isClosed() bool {
 	select {
@@ -79,6 +72,20 @@ func (s *laneSet) closeAll() {
 // Lanes yields each lane as it joins. It is never closed.
 func (l *Link) Lanes() <-chan *Lane {
 	return l.lanes.joined
+}
+
+// FirstTransport returns the transport with which lanes should begin. On a long link that is
+// TCP if it may use BBR, since the least loss holds QUIC's congestion control far below the link's rate.
+func (l *Link) FirstTransport() protocol.Transport {
+	if l.Transports&protocol.QUIC == 0 || l.Transports&protocol.TCP != 0 && l.isLong() && hasBBR() {
+		return protocol.TCP
+	}
+	return protocol.QUIC
+}
+
+func (l *Link) isLong() bool {
+	_, rtt := l.Way()
+	return rtt >= lanes.LongLink
 }
 
 // WantLanes has at least count lanes of one transport kept open.
@@ -129,8 +136,8 @@ func (l *Link) join(route Route, transport protocol.Transport) (net.Conn, error)
 }
 
 func (l *Link) addLane(conn net.Conn) *Lane {
-	limitUnsent(conn)
-	lane := &Lane{Conn: conn, Transport: transportOf(conn), closed: make(chan struct{})}
+	tuneTCP(conn, l.isLong())
+	lane := &Lane{Conn: conn, Transport: transportOf(conn), link: l, closed: make(chan struct{})}
 	s := &l.lanes
 	s.mu.Lock()
 	s.open = append(slices.DeleteFunc(s.open, (*Lane).isClosed), lane)

@@ -7,8 +7,6 @@ import "net"
 // Only Linux spreads the connections to a shared port over its sockets.
 func listeningSockets() int { return 1 }
 
-func limitUnsent(net.Conn) {}
-
 func discardEarlyPackets(net.PacketConn) {}
 
 func (*UDP) openSocket(address string, _ bool) (net.PacketConn, error) {

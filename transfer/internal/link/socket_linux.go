@@ -49,15 +49,6 @@ func (u *UDP) growBuffer(fd int) {
 	}
 }
 
-// limitUnsent keeps a slow TCP lane from buffering frames that others could carry.
-func limitUnsent(conn net.Conn) {
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		if raw, err := tcp.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, 512<<10) })
-		}
-	}
-}
-
 // discardEarlyPackets empties a shared socket of what came while the others
 // on its port were still being opened. The rest of such a handshake may go to one of them,
 // and would then hang until it timed out.

@@ -56,6 +56,9 @@ func (s *sender) open() error {
 	s.session.Link.Send(&protocol.Manifest{Names: s.job.Tree.Names(), DryRun: dryRun})
 	if s.job.whole != nil {
 		s.lister = startListing(s.session, s.job.whole)
+	} else if l := s.session.Link; !dryRun && l.RTT >= lanes.LongLink {
+		// Lanes take two round trips to open, and the receiver as long to accept and answer.
+		l.WantLanes(l.FirstTransport(), cmp.Or(s.chosenLanes(), lanes.FirstCount(l.RTT)))
 	}
 	return nil
 }
@@ -133,11 +136,14 @@ func (s *sender) start(accept *protocol.Accept) error {
 	return nil
 }
 
+// chosenLanes is the number of lanes that the user has asked for at either end, or 0.
+func (s *sender) chosenLanes() int { return cmp.Or(s.job.Options.Lanes, s.session.Link.Peer.Lanes) }
+
 func (s *sender) openLanes() {
 	session := s.session
 	session.Go(func() error {
 		defer s.outbox.Close()
-		s.outbox.Tune(session.Ctx, session.Link.Transports, cmp.Or(s.job.Options.Lanes, session.Link.Peer.Lanes), session.Link.WantLanes)
+		s.outbox.Tune(session.Ctx, session.Link.Transports, session.Link.FirstTransport(), s.chosenLanes(), session.Link.WantLanes)
 		return nil
 	})
 	session.EachLane(func(lane *link.Lane) { s.outbox.Carry(session.Ctx, lane, lane.Transport) })
