@@ -6,6 +6,7 @@
 #   gpu-check.sh gorgonia   accel's suite through gorgonia.org/cu, if the bundle was made with CUDA=
 #   gpu-check.sh commands   warp doctor and warp bench, which must both use the GPU
 #   gpu-check.sh jpeg       the JPEG packing alone: its tests, memcheck, racecheck and its times
+#   gpu-check.sh coef       the coefficient model and the slide engine: tests, sanitizers, times
 #   gpu-check.sh bench      the GPU benchmarks
 #   gpu-check.sh zstd       only that packing: its tests, the sanitizers, and its benchmarks
 #
@@ -43,6 +44,7 @@ for step; do
 			echo "$tool"
 			(cd accel && compute-sanitizer --tool "$tool" --error-exitcode 1 ./accel.test -test.short)
 			(cd slide/engine && compute-sanitizer --tool "$tool" --error-exitcode 1 ./engine.test -test.short)
+			compute-sanitizer --tool "$tool" --error-exitcode 1 coef/coefcuda/coefcuda.test -test.short
 		done
 		;;
 	zstd)
@@ -52,6 +54,15 @@ for step; do
 		done
 		bench accel/accel.test Zstd 3
 		bench accel/internal/cuda/cuda.test Zstd 1
+		;;
+	coef)
+		coef/coefcuda/coefcuda.test
+		(cd slide && ./slide.test -test.run 'EnginesMakeTheSameFiles$|OnTheGPU')
+		for tool in memcheck racecheck; do
+			compute-sanitizer --tool "$tool" --error-exitcode 1 coef/coefcuda/coefcuda.test -test.short
+		done
+		(cd slide/engine && compute-sanitizer --error-exitcode 1 ./engine.test -test.short -test.run EveryStep)
+		bench coef/coefcuda/coefcuda.test . 1
 		;;
 	gorgonia)
 		(cd accel && ./gorgonia.suite)
@@ -79,7 +90,7 @@ for step; do
 		bench accel/internal/cuda/cuda.test . 1
 		;;
 	*)
-		echo "unknown step $step: choose test, sanitize, zstd, jpeg, gorgonia, commands or bench" >&2
+		echo "unknown step $step: choose test, sanitize, zstd, jpeg, coef, gorgonia, commands or bench" >&2
 		exit 2
 		;;
 	esac
