@@ -39,6 +39,21 @@ func table(dst []byte, seed uint64) {
 	}
 }
 
+// installLog has long lines that resemble many earlier ones, and equal only a few.
+func installLog(dst []byte, seed uint64) {
+	r := rand.New(rand.NewPCG(seed, 0))
+	words := bytes.Fields(generate(sample.Text, 20_000))
+	var packages [8]string
+	for i := 0; len(dst) > 0; i++ {
+		name := &packages[r.IntN(len(packages))]
+		if *name == "" || r.IntN(6) == 0 {
+			*name = fmt.Sprintf("lib%s:amd64 %d.%d-%d", words[r.IntN(len(words))], r.IntN(9), r.IntN(30), r.IntN(4))
+		}
+		state := []string{"unpacked", "half-installed", "half-configured", "installed"}[r.IntN(4)]
+		dst = dst[copy(dst, fmt.Sprintf("2024-03-01 10:%02d:%02d status %s %s\n", i/3000%60, i/50%60, state, *name)):]
+	}
+}
+
 // patchwork has literals and matches of every length, at every distance.
 func patchwork(dst []byte, seed uint64) {
 	r := rand.New(rand.NewPCG(seed, 0))
@@ -114,6 +129,7 @@ func TestZstdOnGPUIsNearlyAsSmallAsLevel1(t *testing.T) {
 	}
 	inputs := map[string]func(*testing.T) []byte{
 		"Go source": func(t *testing.T) []byte { return testtree.GoSource(t, 8) },
+		"log":       func(*testing.T) []byte { return generate(installLog, protocol.ChunkSize) },
 		"table":     func(*testing.T) []byte { return generate(table, protocol.ChunkSize) },
 	}
 	for _, name := range []string{"alice29.txt", "lcet10.txt", "kppkn.gtb"} {

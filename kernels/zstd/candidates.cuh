@@ -10,13 +10,18 @@ using encoding::BlockLength;
 
 constexpr u32 Threads = 1024;
 constexpr u32 Slots = 48 * 1024 / sizeof(u32);
-constexpr u32 HashedBytes = 6;
+// The latest place with the same few bytes is often a poor match where lines resemble each
+// other, as in logs. So a second pass hashes more, and replaces the candidates where it finds any.
+constexpr u32 ShortHash = 6, LongHash = 20;
 constexpr u32 CheckBits = 12;  // of the hash, kept in a slot so that a lookup need not read the content
 constexpr u32 StepsAtOnce = 8; // whose loads are in flight together
 
-__device__ inline u32 hashAt(const u8 *content, u32 position) {
-  const u32 first = unalignedWord(content, position), rest = unalignedWord(content + 4, position);
-  const u32 mixed = first * 0x9e3779b1 + keepFirst(rest, HashedBytes - 4) * 0x85ebca77;
+template <u32 bytes> __device__ inline u32 hashAt(const u8 *content, u32 position) {
+  u32 mixed = 0;
+#pragma unroll
+  for (u32 i = 0; i < bytes; i += 4)
+    mixed = (__funnelshift_l(mixed, mixed, 13) + keepFirst(unalignedWord(content + i, position), bytes - i)) *
+            0x9e3779b1;
   return (mixed ^ mixed >> 15) * 0xc2b2ae3d;
 }
 
@@ -31,8 +36,7 @@ __device__ inline u32 distanceTo(u32 entry, u32 position, u32 hash) {
   return (entry ^ hash) % (1 << CheckBits) == 0 && earlier < position ? position - earlier : 0;
 }
 
-__device__ inline void find(const Frame &f, encoding::State &state) {
-  __shared__ u32 table[Slots];
+template <u32 bytes> __device__ inline void pass(const Frame &f, encoding::State &state, u32 *table) {
   for (u32 i = threadIdx.x; i < Slots; i += Threads) table[i] = 0;
   __syncthreads();
   const u32 length = f.contentLength;
@@ -41,20 +45,28 @@ __device__ inline void find(const Frame &f, encoding::State &state) {
     u32 hashes[StepsAtOnce];
 #pragma unroll
     for (u32 step = 0; step < StepsAtOnce; step++)
-      hashes[step] = hashAt(f.content, first + step * Threads + threadIdx.x);
+      hashes[step] = hashAt<bytes>(f.content, first + step * Threads + threadIdx.x);
 #pragma unroll
     for (u32 step = 0; step < StepsAtOnce; step++) {
       const u32 i = step * Threads + threadIdx.x, position = first + i, hash = hashes[step];
-      const bool usable = position >= encoding::LookBack && position + HashedBytes <= length;
+      const bool usable = position >= encoding::LookBack && position + bytes <= length;
       u32 *slot = table + __umulhi(hash, Slots);
       const u32 far = distanceTo(*slot, position, hash);
       __syncthreads();
       if (usable) atomicMax(slot, entryFor(position, hash));
       __syncthreads();
       const u32 near = distanceTo(*slot, position, hash);
-      distances[i] = !usable ? 0 : near != 0 ? near : far;
+      const u32 distance = !usable ? 0 : near != 0 ? near : far;
+      if (bytes == ShortHash || distance != 0) distances[i] = distance;
     }
   }
+}
+
+__device__ inline void find(const Frame &f, encoding::State &state) {
+  __shared__ u32 table[Slots];
+  pass<ShortHash>(f, state, table);
+  __syncthreads();
+  pass<LongHash>(f, state, table);
 }
 
 } // namespace zstd::candidates

@@ -76,12 +76,16 @@ __device__ inline void choose(Frame &f, Block &b, u32 block) {
     const u32 candidate = room != 0 ? b.distances[position - begin] : 0, centre = max(position, LookBack);
     const u8 byte = f.content[position];
     const Surroundings here(f.content, centre);
-    const Match found = measure(f.content, here, centre, candidate, room, false);
-    const Match repeated = measure(f.content, here, centre, recent.first, room, true);
-    const Match match = repeated.worth > found.worth ? repeated : found;
+    Match match = measure(f.content, here, centre, candidate, room, false);
+#pragma unroll
+    for (const u32 distance : {recent.first, recent.second}) {
+      const Match repeated = measure(f.content, here, centre, distance, room, true);
+      if (repeated.worth > match.worth) match = repeated;
+    }
 
-    // A match gives way to a clearly better one at the next position.
-    const bool beaten = __shfl_down_sync(AllLanes, match.worth, 1) > match.worth + 3;
+    // A match gives way to a clearly better one at either of the next two positions.
+    const bool beaten = max(__shfl_down_sync(AllLanes, match.worth, 1),
+                            __shfl_down_sync(AllLanes, match.worth, 2)) > match.worth + 3;
     const u32 packed = match.distance << 8 | match.before << 5 | match.length;
     u32 matchedBefore = matched;
     bool literal = room != 0;
