@@ -15,6 +15,7 @@ func TestALargeFileLeavesThePageCacheAlone(t *testing.T) {
 	testtree.Evict(t, source)
 	for _, pass := range []string{"sent", "checked"} {
 		x := newTrial(t)
+		x.send.Codec = "none" // the search for JPEG data would read through the cache
 		receiver := inBackground(&x.receive.Options, func() (Summary, error) { return x.Receive(t.Context(), dir+"/out") })
 		_, err := x.Send(t.Context(), source)
 		must(t, err)

@@ -13,10 +13,12 @@ const (
 	// ahead is far enough that writes, which come out of order, find their pages ready.
 	ahead = 4 * stretch
 
-	// smallPages is about the CPU time that the kernel takes to allocate a stretch page by page.
-	smallPages = 4 * time.Millisecond
-	// While huge pages cost more, trying them again adds this fraction to the cost of small ones.
-	retryShare = 64
+	// smallPages is about the CPU time that the kernel takes to allocate a huge page's worth of small ones.
+	smallPages = time.Millisecond
+	// maxSaved outlasts one slow call.
+	maxSaved = 16 * smallPages
+	// retryCredit is what each stretch of small pages earns towards trying huge ones again.
+	retryCredit = smallPages / 16
 )
 
 // HugePages gives the files of one volume pages of 2 MiB, which take far less time to fill.
@@ -33,15 +35,18 @@ func (h *HugePages) Prepare(file *os.File, offset, size int64) {
 	if offset%stretch != 0 || length <= 0 {
 		return
 	}
-	if h.saved.Load() < 0 {
-		h.saved.Add(int64(smallPages / retryShare))
+	switch saved := time.Duration(h.saved.Load()); {
+	case saved < 0:
+		h.saved.Add(int64(retryCredit))
 		return
+	case saved < smallPages: // a trial risks little
+		length = hugePage
 	}
 	cost, ok := collapse(file, start, length)
 	if ok {
-		cost -= smallPages
+		cost -= time.Duration(length/hugePage) * smallPages
 	}
-	if h.saved.Add(-int64(cost)) > int64(4*smallPages) { // enough to outlast one slow call
-		h.saved.Store(int64(4 * smallPages))
+	if h.saved.Add(-int64(cost)) > int64(maxSaved) {
+		h.saved.Store(int64(maxSaved))
 	}
 }

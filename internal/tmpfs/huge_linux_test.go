@@ -48,13 +48,13 @@ func TestHugePagesThatHaveNotPaidAreLeftAloneForAWhile(t *testing.T) {
 	file := inMemory(t, ahead+hugePage)
 	var h HugePages
 	h.saved.Store(-int64(smallPages))
-	for range retryShare {
+	for range smallPages / retryCredit {
 		h.Prepare(file, 0, ahead+hugePage)
 	}
 	if saved := h.saved.Load(); saved != 0 {
 		t.Errorf("%d ns are saved or spent while huge pages should rest", saved)
 	}
-	if h.Prepare(file, 0, ahead+hugePage); h.saved.Load() == int64(smallPages/retryShare) {
+	if h.Prepare(file, 0, ahead+hugePage); h.saved.Load() == int64(retryCredit) {
 		t.Error("huge pages were not tried again")
 	}
 }

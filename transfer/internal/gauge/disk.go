@@ -28,7 +28,7 @@ func rate(bytes int64, took time.Duration) int64 {
 	return int64(float64(bytes) / max(took, time.Microsecond).Seconds())
 }
 
-// Read reads a sample of the files as a sender would, through the page cache,
+// Read reads a sample of the files as a sender would,
 // and returns some of their content. It passes over those that it cannot read.
 func Read(ctx context.Context, census *source.Census) (bytesPerSecond int64, content []byte) {
 	files := census.Sample(maxRead, perEntry, 1)
