@@ -46,7 +46,7 @@ func (r *request) endRun() {
 }
 
 func (r *pinnedRun) retain() {
-	r.File.Retain()
+	r.Retain()
 	r.users.Add(1)
 }
 
