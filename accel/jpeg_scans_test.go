@@ -240,7 +240,7 @@ func TestGPUAgreesWithCPUOnChangedJPEGSpans(t *testing.T) {
 			}
 		}
 		if got, gotErr := e.open(sealed); err == nil && (gotErr != nil || same(got, want) != nil) || err != nil && !errors.Is(gotErr, protocol.ErrMalformed) {
-			return fmt.Errorf("%+v: the GPU says %v and the CPU %v, or the contents differ", span, gotErr, err)
+			return fmt.Errorf("%+v: the GPU says %w and the CPU %w, or the contents differ", span, gotErr, err)
 		}
 		return nil
 	})

@@ -15,7 +15,7 @@ const (
 	decoderSlack = 16 << 10
 )
 
-// A Coder's parts are large, so each is made on first use. It is not for concurrent use.
+// A Coder makes each of its parts on first use, since they are large. It is not for concurrent use.
 // The zero value is ready.
 type Coder struct {
 	plain, skewed *zstd.Encoder

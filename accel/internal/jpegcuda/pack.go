@@ -46,12 +46,12 @@ func packedSoFar(frames []*Frame) (copies []cudadriver.Copy) {
 
 // findMCUs cuts the frames' intervals into shares, and has the kernels find the MCUs in each.
 func (c *Coder) findMCUs(round []*Frame) error {
-	shares, cuts := c.shares.host[:0], append(c.cuts.host[:0], 0)
+	shares, cuts := c.shares.host[:0], c.cuts.host[:0]
 	for _, f := range round {
 		f.firstShare = len(shares)
 		for _, v := range f.intervals {
 			s := share{content: f.ContentAt, layout: f.book.number(v.header), first: uint32(len(shares)), limit: uint32(8 * v.end)}
-			if s.first-cuts[len(cuts)-1] >= cutShares {
+			if len(cuts) == 0 || s.first-cuts[len(cuts)-1] >= cutShares {
 				cuts = append(cuts, s.first)
 			}
 			for s.start = uint32(8 * v.start); s.start < s.limit; s.start = s.stop {
@@ -61,11 +61,12 @@ func (c *Coder) findMCUs(round []*Frame) error {
 		}
 		f.shares = shares[f.firstShare:]
 	}
-	c.shares.host, c.cuts.host = shares, append(cuts, uint32(len(shares)))
+	cuts = append(cuts, uint32(len(shares)))
+	c.shares.host, c.cuts.host = shares, cuts
 	c.shares.upload(c.stream)
 	c.cuts.upload(c.stream)
 	c.launch("guess_shares", len(shares), shareThreads, shareThreads, c.shares.device, uint64(len(shares)))
-	c.launch("align_shares", len(cuts), 1, alignThreads, c.shares.device, uint64(c.cuts.device))
+	c.launch("align_shares", len(cuts)-1, 1, alignThreads, c.shares.device, uint64(c.cuts.device))
 	c.launch("count_mcus", len(shares), shareThreads, shareThreads, c.shares.device, uint64(len(shares)))
 	c.shares.download(c.stream)
 	return c.stream.Wait()
