@@ -71,24 +71,26 @@ func (c *encoder) start() { *c = encoder{minState, minState, c.words[:0]} }
 
 // add takes symbols that come before all those so far.
 func (c *encoder) add(symbols []symbol, t *tables) {
-	state, other, words := c.state, c.other, c.words
+	state, other, count := c.state, c.other, len(c.words)
+	words := slices.Grow(c.words, len(symbols)+2) // a symbol has under 32 bits
+	words = words[:cap(words)]
 	for i := len(symbols) - 1; i >= 0; i-- {
 		state, other = other, state
 		index, extra := symbols[i].split()
 		if extra > 0 {
 			if state >= 1<<63>>extra {
-				words, state = append(words, uint32(state)), state>>32
+				words[count], count, state = uint32(state), count+1, state>>32
 			}
 			state = state<<extra | uint64(symbols[i])&(1<<extra-1)
 		}
 		e := &t.encode[index]
-		if state>>(63-probabilityBits) >= uint64(e.frequency) {
-			words, state = append(words, uint32(state)), state>>32
-		}
+		// No branch, since it would be mispredicted for nearly every word.
+		full := (uint64(e.frequency) - 1 - state>>(63-probabilityBits)) >> 63
+		words[count], count, state = uint32(state), count+int(full), state>>(32*full&63)
 		product, _ := bits.Mul64(state, e.reciprocal)
 		state += uint64(e.bias) + product>>(e.shift&63)*uint64(e.complement)
 	}
-	*c = encoder{state, other, words}
+	*c = encoder{state, other, words[:count]}
 }
 
 // appendTo adds the stream's size, and the stream.
