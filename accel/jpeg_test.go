@@ -29,6 +29,11 @@ func TestJPEGFrames(t *testing.T) {
 	header, _ := jpeg.AppendHeader(nil, image)
 	cut := whole(protocol.JPEG, image[5000:len(image)-5000])
 	cut.Hints = []jpegpack.Hint{{Scan: header}}
+	files := protocol.Frame{Codec: protocol.JPEG}
+	for i, tile := range tiles {
+		files.Content = append(append(files.Content, make([]byte, -len(files.Content)&15)...), tile...)
+		files.Pieces = append(files.Pieces, protocol.Piece{Entry: uint64(i), Length: len(tile), Whole: true})
+	}
 	eachEngine(t, func(t *testing.T, e engine) {
 		for name, c := range map[string]struct {
 			frame protocol.Frame
@@ -36,6 +41,7 @@ func TestJPEGFrames(t *testing.T) {
 		}{
 			"one image":            {whole(protocol.JPEG, image), 0.9},
 			"small images":         {whole(protocol.JPEG, jpegtest.DICOM(tiles, 1<<20)), 0.9},
+			"small files":          {files, 0.9},
 			"the middle of a scan": {cut, 0.9},
 			"an image in text":     {whole(protocol.JPEG, slices.Concat(generate(sample.Text, 40_000), image)), 0.7},
 			"copies of an image":   {whole(protocol.JPEG, bytes.Repeat(image, 8)), 0.14},
@@ -78,7 +84,12 @@ func TestMalformedJPEGFramesAreRefused(t *testing.T) {
 	short := plaintextOf(protocol.JPEG, image)[:atRestLength+16]
 	binary.LittleEndian.PutUint32(short[atPacking+4:], 7)
 	frames["no header"] = encipher(short, 0)
-	eachEngine(t, func(_ *testing.T, e engine) { e.expectRefusals(protocol.ErrMalformed, frames) })
+	forged := encipher(plaintextOf(protocol.JPEG, image), 0)
+	forged[len(forged)/2]++
+	eachEngine(t, func(_ *testing.T, e engine) {
+		e.expectRefusals(protocol.ErrMalformed, frames)
+		e.expectRefusals(protocol.ErrForged, map[string][]byte{"a changed byte": forged})
+	})
 }
 
 func TestEnginesAgreeOnMutatedJPEGFrames(t *testing.T) {
