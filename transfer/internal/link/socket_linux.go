@@ -66,7 +66,8 @@ func discardEarlyPackets(conn net.PacketConn) {
 // A socket gives quic-go the packets that the kernel has coalesced (GRO) one by one.
 type socket struct {
 	*net.UDPConn
-	udp *UDP
+	udp  *UDP
+	held heldBatches
 
 	buffer        [64 << 10]byte
 	controlBuffer [128]byte
@@ -104,8 +105,8 @@ func mayRefuseBatches(err error) bool {
 	return errors.Is(err, unix.EIO) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EPERM)
 }
 
-// WriteMsgUDP segments a batch itself where the kernel or the driver cannot.
-func (s *socket) WriteMsgUDP(batch, control []byte, to *net.UDPAddr) (n, controlSize int, err error) {
+// send segments a batch itself where the kernel or the driver cannot.
+func (s *socket) send(batch, control []byte, to *net.UDPAddr) (n, controlSize int, err error) {
 	broken := s.udp.offloadBroken.Load()
 	if !broken {
 		if n, controlSize, err = s.UDPConn.WriteMsgUDP(batch, control, to); !mayRefuseBatches(err) {
