@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
 # Times warp beside rsync and scp, between network namespaces of its own, and checks every copy.
 #
-#   scripts/compare.sh [large] [disks] [trees] [long] [codecs] [memory]
+#   scripts/compare.sh [large] [disks] [trees] [long] [lossy] [fair] [codecs] [memory]
 #
-# It needs root, Go, iproute2, OpenSSH, rsync, fincore and GNU time, and 12 GiB in /dev/shm. Each line of
+# It needs root, Go, iproute2, OpenSSH, rsync, iperf3, fincore and GNU time, and 12 GiB in /dev/shm. Each line of
 # output is: case, tool, seconds (the best of RUNS, 3 by default), MB/s, and a remark.
 # LINKS, such as "1gbit:512MiB", sets the rates and sizes for codecs. TINY=1 shrinks every input, to
 # try the script itself. COLD=1 leaves free memory as a hypervisor has left it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[ $# -gt 0 ] || set -- large disks trees long codecs memory
+[ $# -gt 0 ] || set -- large disks trees long lossy fair codecs memory
 
 memory=$(mktemp -d /dev/shm/warp-compare.XXXXXX)
 disk=$(mktemp -d /var/tmp/warp-compare.XXXXXX)
@@ -164,14 +164,52 @@ long() {
 	local runs=1
 	connect 200mbit 50ms 0
 	sample random 512MiB
-	race '200 Mbit/s, 100 ms' "$memory/sample" "$memory" warp 'warp --transport quic' 'warp --transport tcp' scp
-	for control in cubic bbr; do
-		connect 200mbit 50ms 0.001
-		ip -n $near route replace default via 10.77.1.1 congctl $control
-		sample random 256MiB
-		race "the same, 0.1% loss, $control" "$memory/sample" "$memory" warp 'warp --transport quic' 'warp --transport tcp'
-		sample random 64MiB
-		race "the same, 0.1% loss, $control" "$memory/sample" "$memory" scp
+	race '200 Mbit/s, 100 ms' "$memory/sample" "$memory" warp 'warp --transport quic' scp
+}
+
+# lossy gives every TCP connection BBR. QUIC alone shows what warp does where it may not use that.
+lossy() {
+	local runs=1
+	for loss in 0.1 1; do
+		connect 200mbit 50ms "${loss}e-2"
+		ip -n $near route replace default via 10.77.1.1 congctl bbr
+		sample random 512MiB
+		race "the same, $loss% loss" "$memory/sample" "$memory" warp
+		sample random 128MiB
+		race "the same, $loss% loss, 128 MiB" "$memory/sample" "$memory" warp 'warp --transport quic' scp
+	done
+}
+
+# await COMMAND repeats a command until it succeeds, for a minute at most.
+await() {
+	for _ in $(seq 600); do if "$1" > /dev/null; then return; else sleep 0.1; fi; done
+	echo "gave up waiting for $1" >&2 && exit 1
+}
+
+flow_server() { ip netns exec $far ss -Htl 'sport = :5201' | grep .; }
+flow_bytes() { ip netns exec $far ss -Htin 'sport = :5201' | grep -oP 'bytes_received:\K\d+' | sort -n | tail -n 1; }
+by_warp_beside_flow() {
+	local before start=$EPOCHREALTIME
+	before=$(flow_bytes)
+	by_warp "$@"
+	awk "BEGIN { printf \"; the flow: %.1f MB/s\", ($(flow_bytes) - $before) / ($EPOCHREALTIME - $start) / 1e6 }"
+}
+
+# fair starts warp on a link that one TCP flow has filled.
+fair() {
+	local runs=1 control loss flags
+	sample random 256MiB
+	for case in 'cubic 0' 'cubic 0 --transport quic' 'bbr 0.1'; do
+		read -r control loss flags <<< "$case"
+		connect 200mbit 50ms "${loss}e-2"
+		ip netns exec $far iperf3 --server --bind $host &> /dev/null &
+		servers+=($!)
+		await flow_server
+		ip netns exec $near iperf3 --client $host --congestion "$control" --time 600 &> /dev/null &
+		servers+=($!)
+		await flow_bytes
+		[ -n "$size" ] || sleep 4
+		race "the same, $loss% loss, beside $control" "$memory/sample" "$memory" "warp_beside_flow $flags"
 	done
 }
 
