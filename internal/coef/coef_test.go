@@ -1,6 +1,7 @@
 package coef
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -130,4 +131,33 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("the blocks differ, or the errors: %v and %v", errFast, errPlain)
 		}
 	})
+}
+
+// A GPU takes as long as the longest stream, and every stream costs bytes.
+func TestStreamsFollowTheWork(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 0))
+	for _, c := range []struct{ across, mcus, want int }{{8, 64, 1}, {32, 640, 2}, {64, 4096, MaxStreams}, {64, 64, 1}} {
+		var coder Coder
+		roundTrip(t, &coder, []Image{randomImage(random, c.across, c.mcus, 20, [2]int{1, 1})})
+		if got := len(coder.model.decoders); got != c.want {
+			t.Errorf("%d blocks in rows of %d have %d streams, want %d", c.mcus, c.across, got, c.want)
+		}
+	}
+}
+
+func TestSectionsWithImpossibleStreamsAreRefused(t *testing.T) {
+	var c Coder
+	images := []Image{{Across: 1, Components: []Component{{H: 1, V: 1}}, Blocks: []Block{{}}}}
+	idle := []byte{4, 0, 0, 0, 0x80, 0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0, 0, 0} // two states of 2³¹
+	data := roundTrip(t, &c, images)
+	header, ok := bytes.CutSuffix(data, append([]byte{1}, idle...))
+	if !ok {
+		t.Fatalf("one blank block is coded as %x", data)
+	}
+	for streams := range byte(MaxStreams + 2) {
+		err := c.Decode(images, slices.Concat(header, []byte{streams}, bytes.Repeat(idle, int(streams))))
+		if (err == nil) != (streams >= 1 && streams <= MaxStreams) {
+			t.Errorf("%d streams: %v", streams, err)
+		}
+	}
 }

@@ -2,6 +2,8 @@ package slide
 
 import (
 	"encoding/hex"
+	"encoding/json"
+	"errors"
 	"math"
 	"os"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/planar"
+	"github.com/warp/warp/internal/slide/bundle"
 )
 
 // The files in testdata are bundles of each version, of generated tissue. They are never made anew:
@@ -54,4 +57,25 @@ func TestALaterVersionOrFeatureAsksForANewerWarp(t *testing.T) {
 			t.Errorf("with byte %d raised: %v", at, err)
 		}
 	}
+}
+
+func testForgedCoefficients(t *testing.T, options Options) {
+	reader, buffer := must(bundle.Open(inMemoryFile(contentOf(smallBundle(t, variants["defaults"]))))), new(bundle.Buffer)
+	must(reader.Family(0, buffer))
+	buffer.Content[len(buffer.Content)-1] ^= 0x10
+	file := newFile(t, forge(2, must(json.Marshal(reader.Header)), nil, nil, nil, nil, nil, buffer.Content))
+	must(0, Seal(t.Context(), file))
+	forged := must(OpenBundle(file))
+	_, verifying := forged.Verify(t.Context())
+	_, rebuilding := forged.WriteTIFF(t.Context(), newFile(t, nil), options)
+	if !errors.Is(verifying, bundle.ErrDamaged) || !errors.Is(rebuilding, bundle.ErrDamaged) {
+		t.Errorf("got %v and %v", verifying, rebuilding)
+	}
+}
+
+func TestForgedCoefficientsAreRefusedOnTheCPU(t *testing.T) { testForgedCoefficients(t, onCPU) }
+
+func TestForgedCoefficientsAreRefusedOnTheGPU(t *testing.T) {
+	requireGPU(t)
+	testForgedCoefficients(t, Options{Engine: accel.Options{Mode: accel.GPU}})
 }
