@@ -119,7 +119,7 @@ func (e engine) expectReferenceVerdict(sealed []byte, f protocol.Frame) error {
 }
 
 func TestDamagedPartsAreRefused(t *testing.T) {
-	f := step("I8", 128<<10+64, 0.02)
+	f := step("I8", 64<<10+64, 0.02)
 	sealed := referenceSeal(f).Sealed
 	plaintext := decipher(sealed)
 	// The first part follows the model, and its size is the first number that reaches to the last part.

@@ -127,7 +127,7 @@ func TestDifferences(t *testing.T) {
 }
 
 func TestDifferencesAtTheLimits(t *testing.T) {
-	const part = 128 << 10
+	const part = 64 << 10
 	ones := bytes.Repeat([]byte{1}, deltaplan.MaxChanges)
 	frames := []protocol.Frame{
 		step("F8_E4M3", part+1, 0.1),

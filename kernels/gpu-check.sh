@@ -7,6 +7,7 @@
 #   gpu-check.sh commands   warp doctor and warp bench, which must both use the GPU
 #   gpu-check.sh jpeg       the JPEG packing alone: its tests, memcheck, racecheck and its times
 #   gpu-check.sh coef       the coefficient model and the slide engine: tests, sanitizers, times
+#   gpu-check.sh delta      differences from a base, and hashing: tests, sanitizers, times
 #   gpu-check.sh bench      the GPU benchmarks
 #   gpu-check.sh zstd       only that packing: its tests, the sanitizers, and its benchmarks
 #
@@ -83,14 +84,22 @@ for step; do
 		bench accel/accel.test JPEG 1
 		bench accel/internal/cuda/cuda.test JPEG 1
 		;;
+	delta)
+		accel/accel.test -test.run 'Difference|WrongBase|DamagedParts|Hash'
+		for tool in memcheck racecheck; do
+			compute-sanitizer --tool "$tool" --error-exitcode 1 accel/accel.test -test.short -test.run 'Differences|DamagedParts'
+		done
+		bench accel/accel.test Differences 1
+		bench accel/internal/cuda/cuda.test Delta 1
+		;;
 	bench)
 		bench accel/accel.test Crossover 1
 		bench accel/accel.test CPUCost 1
-		bench accel/accel.test 'HostToHost|JPEG' 3
+		bench accel/accel.test 'HostToHost|Differences|JPEG' 3
 		bench accel/internal/cuda/cuda.test . 1
 		;;
 	*)
-		echo "unknown step $step: choose test, sanitize, zstd, jpeg, coef, gorgonia, commands or bench" >&2
+		echo "unknown step $step: choose test, sanitize, zstd, jpeg, coef, delta, gorgonia, commands or bench" >&2
 		exit 2
 		;;
 	esac

@@ -42,7 +42,7 @@ func deltaRoundTrip(t testing.TB, c *Coder, f *Frame) int {
 func TestDifferencesOfRealCheckpoints(t *testing.T) {
 	base := testtree.RealData(t, "checkpoints/base.safetensors")
 	header := 8 + int(binary.LittleEndian.Uint64(base))
-	for name, want := range map[string]float64{"rl-step": 290, "fine-tuned": 4.46, "pretrained-on": 2.41} {
+	for name, want := range map[string]float64{"rl-step": 290, "fine-tuned": 4.45, "pretrained-on": 2.41} {
 		content, sent := testtree.RealData(t, "checkpoints/"+name+".safetensors"), 0
 		for start := 0; start < len(content); start += ChunkSize {
 			end := min(start+ChunkSize, len(content))
@@ -149,6 +149,7 @@ func BenchmarkDelta(b *testing.B) {
 	}{{"BF16", 2e-6}, {"BF16", 1.5e-5}, {"BF16", 5e-5}, {"BF16", 1e-2}, {"BF16", 0.1}, {"F16", 1e-2}, {"F32", 1e-4}, {"F8_E4M3", 1e-4}, {"F8_E4M3", 0.1}} {
 		var c Coder
 		f := stepFrame(step.dtype, ChunkSize, step.deviation)
+		f.Cipher = AES // as between two CPUs
 		size := deltaRoundTrip(b, &c, f)
 		opened := &Frame{Base: f.Base}
 		for way, work := range []func(){

@@ -7,6 +7,8 @@ const (
 	// Sparse coding spends nothing on tables, but its time grows with the changes. It takes
 	// all values of a type if few of them changed, and otherwise the segments that hardly did.
 	fewChanges, sparseTypeShare, sparseSegmentShare = 2048, 40, 64
+	// A sparse section takes no further segment beyond this many changes, since a GPU codes them in turn.
+	sectionChanges = 2048
 	// Bytes of no known type with more changes than one in this many have probably moved.
 	unrelatedShare = 4
 )
@@ -48,7 +50,7 @@ func (l *Layout) Assign(segments []Segment) {
 			kind.Method = Sparse
 		}
 		to := table[kind.Method][kind.Type]
-		if to == nil || kind.Method == Sparse && to.changes+s.Changes > MaxChanges {
+		if to == nil || kind.Method == Sparse && to.changes+s.Changes > sectionChanges {
 			to = &open{index: len(l.Sections)}
 			table[kind.Method][kind.Type], l.Sections = to, append(l.Sections, kind)
 		}

@@ -16,7 +16,7 @@ constexpr u32 Contexts = 16;
 constexpr int MaxFloor = 512;
 constexpr u32 MaxChanges = 4096;
 constexpr u32 GroupValues = 1024;
-constexpr u32 PartValues = 128 * GroupValues;
+constexpr u32 PartValues = 64 * GroupValues;
 
 constexpr u32 MaxGroups = ChunkSize / GroupValues;
 constexpr u32 MaxParts = ChunkSize / PartValues + MaxSections;
@@ -103,5 +103,5 @@ struct alignas(256) Scratch {
   Copy copies[MaxCopies];
   u32 copyCount;
 };
-static_assert(sizeof(Plan) == 33680 && offsetof(Scratch, lists) == 66452, "see delta_layout.go");
-static_assert(sizeof(Scratch) == 4310528, "see delta_layout.go");
+static_assert(sizeof(Plan) == 33712 && offsetof(Scratch, lists) == 66484, "see delta_layout.go");
+static_assert(sizeof(Scratch) == 4311808, "see delta_layout.go");

@@ -21,9 +21,9 @@ const (
 )
 
 const (
-	partValues       = 128 << 10
+	partValues       = 64 << 10
 	maxParts         = protocol.ChunkSize/partValues + maxSections
-	deltaScratchSize = 4310528
+	deltaScratchSize = 4311808
 	zeros            = 1<<32 - 1 // as a move's source
 )
 

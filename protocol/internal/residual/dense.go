@@ -13,11 +13,11 @@ const (
 	minState  = 1 << 16
 	groupSize = 1024 // values that share a floor
 	// partGroups is how many groups share their rANS states. A GPU codes all parts at once.
-	partGroups = 128
+	partGroups = 64
 
 	// groupWords is the most bytes that a group's words take, and a vector beyond them.
 	// With that much room, the inner loops need not watch for the end.
-	groupWords = groupSize*3*2 + 16
+	groupWords = groupSize*3*2 + 32
 )
 
 // A group is the differences of some values, on their way to or from the rANS coder.
