@@ -19,14 +19,18 @@ func rans() {
 // withStates holds the 32 states in four vectors while body runs, and then
 // returns how far body moved words.
 func withStates(words Register, body func(states []VecVirtual)) {
-	states := []VecVirtual{YMM(), YMM(), YMM(), YMM()}
-	memory := argument("states")
+	withStatesIn([]VecVirtual{YMM(), YMM(), YMM(), YMM()}, words, body)
+}
+
+func withStatesIn(states []VecVirtual, words Register, body func(states []VecVirtual)) {
+	memory, size := argument("states"), int(states[0].Size())
+	move := map[int]func(from, to Op){32: VMOVDQU, 64: func(from, to Op) { VMOVDQU32(from, to) }}[size]
 	for v, x := range states {
-		VMOVDQU(Mem{Base: memory, Disp: 32 * v}, x)
+		move(Mem{Base: memory, Disp: size * v}, x)
 	}
 	body(states)
 	for v, x := range states {
-		VMOVDQU(x, Mem{Base: memory, Disp: 32 * v})
+		move(x, Mem{Base: memory, Disp: size * v})
 	}
 	SUBQ(argument("words"), words)
 	Store(words, ReturnIndex(0))
@@ -87,26 +91,34 @@ func (e encoder) encode(x, start, frequency VecVirtual) {
 	VPSRLD(U8(32-scaleBits), x, fits)
 	VPCMPGTD(fits, frequency, fits)
 	e.emit(x, fits)
+	divideInto(x, start, frequency, e.scale, e.half, e.two, YMM)
+}
 
+// divideInto is the step of encoding that follows emitting, in vectors of either width.
+func divideInto(x, start, frequency, scale, half, two VecVirtual, vector func() VecVirtual) {
 	// The quotient q is under 2²⁰, and (x|1) ÷ frequency lies from q to q+1.
 	// Four roundings move it by at most ¼, so the nearest integer is q or q+1.
 	Comment("Divide in floating point.")
-	quotient, inverse := YMM(), YMM()
+	quotient, inverse := vector(), vector()
 	VCVTDQ2PS(frequency, inverse)
-	VDIVPS(inverse, e.two, inverse)
+	VDIVPS(inverse, two, inverse)
 	VPSRLD(U8(1), x, quotient) // the conversion is signed
 	VCVTDQ2PS(quotient, quotient)
-	VADDPS(e.half, quotient, quotient)
+	VADDPS(half, quotient, quotient)
 	VMULPS(inverse, quotient, quotient)
 	VCVTPS2DQ(quotient, quotient)
 
 	Comment("A negative remainder undoes a quotient that is one too large.")
-	product, over := YMM(), YMM()
+	product, over := vector(), vector()
 	VPMULLD(frequency, quotient, product)
 	VPSUBD(product, x, x)
 	VPSRAD(U8(31), x, over)
-	VPSUBD(e.scale, frequency, frequency)
-	VPAND(frequency, over, over)
+	VPSUBD(scale, frequency, frequency)
+	if x.Size() == 64 {
+		VPANDD(frequency, over, over)
+	} else {
+		VPAND(frequency, over, over)
+	}
 	VPSLLD(U8(scaleBits), quotient, quotient)
 	VPADDD(start, quotient, quotient)
 	VPADDD(quotient, x, x)

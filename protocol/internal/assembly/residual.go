@@ -32,6 +32,7 @@ func residual() {
 	joinDifferences()
 	encodeDifferences()
 	decodeDifferences()
+	residualAVX512()
 }
 
 var vectors = map[uint32]Mem{}

@@ -8,6 +8,9 @@ import (
 	"github.com/warp/warp/protocol/internal/rans"
 )
 
+// hasAVX512 is a variable so that tests can try the narrower loops too.
+var hasAVX512 = cpu.X86.HasAVX512CD && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL
+
 //go:noescape
 func markChangesAVX2(f *[5]uint32, count int, changed *uint64, content, base *byte)
 
@@ -38,6 +41,18 @@ func encodeAVX2(words *byte, symbols *uint32, rounds, steps int, states *[lanes]
 //go:noescape
 func decodeAVX2(words *byte, symbols *uint32, rounds, steps int, states *[lanes]uint32, table *slotTable, shuffles *[256][32]byte) int
 
+//go:noescape
+func rankAVX512(ranks *uint32, marks *uint64, eights int, inversions *[4]uint64)
+
+//go:noescape
+func splitAVX512(f *[5]uint32, count int, symbols *uint32, content, base *byte, floor int)
+
+//go:noescape
+func encodeAVX512(words *byte, symbols *uint32, rounds, steps int, states *[lanes]uint32, table *symbolTable) int
+
+//go:noescape
+func decodeAVX512(words *byte, symbols *uint32, rounds, steps int, states *[lanes]uint32, table *slotTable) int
+
 func (f *format) words() *[5]uint32 {
 	return &[5]uint32{f.size, f.sign, f.spareBits, f.mantissaBits, f.exponentMask}
 }
@@ -67,11 +82,14 @@ func markContextsFast(f *format, marks []contextBits, base []byte, floor int32) 
 }
 
 func rankFast(ranks []uint32, marks []contextBits, context int) {
-	if !cpu.X86.HasPOPCNT {
+	switch c := uint64(context); {
+	case hasAVX512 && cpu.X86.HasAVX512VPOPCNTDQ && len(marks)%8 == 0:
+		rankAVX512(&ranks[:len(marks)][0], &marks[0][0], len(marks)/8, &[4]uint64{c&1 - 1, c>>1&1 - 1, c>>2&1 - 1, c>>3&1 - 1})
+	case cpu.X86.HasPOPCNT:
+		rankPOPCNT(&ranks[:len(marks)][0], &marks[0][0], len(marks), c)
+	default:
 		rank(ranks, marks, context)
-		return
 	}
-	rankPOPCNT(&ranks[:len(marks)][0], &marks[0][0], len(marks), uint64(context))
 }
 
 func measureFast(f *format, s *sums, count int, content, base []byte) {
@@ -83,11 +101,14 @@ func measureFast(f *format, s *sums, count int, content, base []byte) {
 }
 
 func splitFast(f *format, g *group, count int, content, base []byte, floor int32) {
-	if !cpu.X86.HasAVX2 {
+	switch {
+	case hasAVX512:
+		splitAVX512(f.words(), count, &g.symbols[0], f.first(content, count), f.first(base, count), int(floor))
+	case cpu.X86.HasAVX2:
+		splitAVX2(f.words(), count, &g.symbols[0], f.first(content, count), f.first(base, count), int(floor))
+	default:
 		split(f, g, count, content, base, floor)
-		return
 	}
-	splitAVX2(f.words(), count, &g.symbols[0], f.first(content, count), f.first(base, count), int(floor))
 }
 
 func findContextsFast(f *format, g *group, count int, base []byte, floor int32) {
@@ -107,6 +128,9 @@ func joinFast(f *format, g *group, count int, content, base []byte) {
 }
 
 func encodeFast(f *format, g *group, count int, dst []byte, states *[lanes]uint32, table *symbolTable) int {
+	if hasAVX512 {
+		return len(dst) + encodeAVX512(&dst[len(dst)-1], &g.symbols[count-lanes], count/lanes, f.extraSteps(), states, table)
+	}
 	if !cpu.X86.HasAVX2 {
 		return encode(f, g, count, dst, states, table)
 	}
@@ -114,6 +138,9 @@ func encodeFast(f *format, g *group, count int, dst []byte, states *[lanes]uint3
 }
 
 func decodeFast(f *format, g *group, count int, words []byte, states *[lanes]uint32, table *slotTable) int {
+	if hasAVX512 {
+		return decodeAVX512(&words[0], &g.symbols[0], count/lanes, f.extraSteps(), states, table)
+	}
 	if !cpu.X86.HasAVX2 {
 		return decode(f, g, count, words, states, table)
 	}

@@ -1820,3 +1820,632 @@ roundDone:
 	MOVQ    AX, ret+56(FP)
 	VZEROUPPER
 	RET
+
+// func rankAVX512(ranks *uint32, marks *uint64, eights int, inversions *[4]uint64)
+// Requires: AVX, AVX512F, AVX512VPOPCNTDQ
+TEXT ·rankAVX512(SB), NOSPLIT, $0-32
+	MOVQ            ranks+0(FP), AX
+	MOVQ            marks+8(FP), CX
+	MOVL            $0x00000000, DX
+	VPBROADCASTD    DX, Z3
+	MOVL            $0x0000000e, DX
+	VPBROADCASTD    DX, Z4
+	MOVL            $0x00000000, DX
+	VPBROADCASTD    DX, Z5
+	MOVQ            inversions+24(FP), DX
+	VBROADCASTI64X4 (DX), Z0
+	VPMOVZXDQ       evenWords<>+0(SB), Z1
+	VPMOVZXDQ       oddWords<>+0(SB), Z2
+	MOVQ            eights+16(FP), DX
+	TESTQ           DX, DX
+	JZ              eightDone
+
+eight:
+	VPXORQ    (CX), Z0, Z6
+	VPXORQ    64(CX), Z0, Z7
+	VPXORQ    128(CX), Z0, Z8
+	VPXORQ    192(CX), Z0, Z9
+	VMOVDQA64 Z6, Z10
+	VPERMT2Q  Z7, Z1, Z10
+	VPERMT2Q  Z7, Z2, Z6
+	VPANDQ    Z10, Z6, Z6
+	VMOVDQA64 Z8, Z7
+	VPERMT2Q  Z9, Z1, Z7
+	VPERMT2Q  Z9, Z2, Z8
+	VPANDQ    Z7, Z8, Z8
+	VMOVDQA64 Z6, Z7
+	VPERMT2Q  Z8, Z1, Z7
+	VPERMT2Q  Z8, Z2, Z6
+	VPANDQ    Z7, Z6, Z6
+	VPOPCNTQ  Z6, Z6
+	VALIGNQ   $0x07, Z3, Z6, Z7
+	VPADDD    Z7, Z6, Z6
+	VALIGNQ   $0x06, Z3, Z6, Z7
+	VPADDD    Z7, Z6, Z6
+	VALIGNQ   $0x04, Z3, Z6, Z7
+	VPADDD    Z7, Z6, Z6
+	VPERMD    Z6, Z4, Z7
+	VPADDD    Z5, Z6, Z6
+	VPADDD    Z7, Z5, Z5
+	VPMOVQD   Z6, (AX)
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x20, AX
+	DECQ      DX
+	JNZ       eight
+
+eightDone:
+	VZEROUPPER
+	RET
+
+DATA evenWords<>+0(SB)/4, $0x00000000
+DATA evenWords<>+4(SB)/4, $0x00000002
+DATA evenWords<>+8(SB)/4, $0x00000004
+DATA evenWords<>+12(SB)/4, $0x00000006
+DATA evenWords<>+16(SB)/4, $0x00000008
+DATA evenWords<>+20(SB)/4, $0x0000000a
+DATA evenWords<>+24(SB)/4, $0x0000000c
+DATA evenWords<>+28(SB)/4, $0x0000000e
+GLOBL evenWords<>(SB), RODATA|NOPTR, $32
+
+DATA oddWords<>+0(SB)/4, $0x00000001
+DATA oddWords<>+4(SB)/4, $0x00000003
+DATA oddWords<>+8(SB)/4, $0x00000005
+DATA oddWords<>+12(SB)/4, $0x00000007
+DATA oddWords<>+16(SB)/4, $0x00000009
+DATA oddWords<>+20(SB)/4, $0x0000000b
+DATA oddWords<>+24(SB)/4, $0x0000000d
+DATA oddWords<>+28(SB)/4, $0x0000000f
+GLOBL oddWords<>(SB), RODATA|NOPTR, $32
+
+// func splitAVX512(f *[5]uint32, count int, symbols *uint32, content *byte, base *byte, floor int)
+// Requires: AVX, AVX512BW, AVX512CD, AVX512F
+TEXT ·splitAVX512(SB), NOSPLIT, $0-48
+	MOVQ         symbols+16(FP), AX
+	MOVQ         content+24(FP), CX
+	MOVQ         base+32(FP), DX
+	MOVQ         f+0(FP), BX
+	VPBROADCASTD 4(BX), Z1
+	MOVQ         f+0(FP), BX
+	VPBROADCASTD 8(BX), Z2
+	MOVQ         f+0(FP), BX
+	VPBROADCASTD 12(BX), Z3
+	MOVQ         f+0(FP), BX
+	VPBROADCASTD 16(BX), Z4
+	MOVL         $0x00000001, BX
+	VPBROADCASTD BX, Z5
+	MOVL         $0x0000000f, BX
+	VPBROADCASTD BX, Z6
+	MOVL         $0x0000001e, BX
+	VPBROADCASTD BX, Z7
+	MOVQ         floor+40(FP), BX
+	VPBROADCASTD BX, Z0
+	MOVQ         f+0(FP), BX
+	MOVQ         count+8(FP), SI
+	CMPL         (BX), $0x01
+	JNE          size1Done
+
+size1:
+	VPMOVZXBD (CX), Z8
+	VPMOVZXBD (DX), Z9
+	VPXORD    Z9, Z8, Z10
+	VPANDD    Z1, Z10, Z10
+	VPMINUD   Z5, Z10, Z10
+	VPSUBD    Z9, Z8, Z8
+	VPSLLVD   Z2, Z8, Z8
+	VPSRLD    $0x1f, Z8, Z11
+	VPSRAVD   Z2, Z8, Z8
+	VPABSD    Z8, Z8
+	VPLZCNTD  Z8, Z12
+	VPSUBUSW  Z12, Z7, Z12
+	VPSRLVD   Z12, Z8, Z13
+	VPSLLVD   Z12, Z13, Z14
+	VPXORD    Z14, Z8, Z8
+	VMOVDQU32 Z8, 4096(AX)
+	VPSRLVD   Z3, Z9, Z9
+	VPANDD    Z4, Z9, Z9
+	VPMAXSD   Z0, Z9, Z9
+	VPSUBD    Z0, Z9, Z9
+	VPMINSD   Z6, Z9, Z9
+	VPSLLD    $0x05, Z9, Z9
+	VPADDD    Z12, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z13, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z11, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z10, Z9, Z9
+	VMOVDQU32 Z9, (AX)
+	ADDQ      $0x10, CX
+	ADDQ      $0x10, DX
+	ADDQ      $0x40, AX
+	SUBQ      $0x10, SI
+	JG        size1
+
+size1Done:
+	CMPL (BX), $0x02
+	JNE  size2Done
+
+size2:
+	VPMOVZXWD (CX), Z8
+	VPMOVZXWD (DX), Z9
+	VPXORD    Z9, Z8, Z10
+	VPANDD    Z1, Z10, Z10
+	VPMINUD   Z5, Z10, Z10
+	VPSUBD    Z9, Z8, Z8
+	VPSLLVD   Z2, Z8, Z8
+	VPSRLD    $0x1f, Z8, Z11
+	VPSRAVD   Z2, Z8, Z8
+	VPABSD    Z8, Z8
+	VPLZCNTD  Z8, Z12
+	VPSUBUSW  Z12, Z7, Z12
+	VPSRLVD   Z12, Z8, Z13
+	VPSLLVD   Z12, Z13, Z14
+	VPXORD    Z14, Z8, Z8
+	VMOVDQU32 Z8, 4096(AX)
+	VPSRLVD   Z3, Z9, Z9
+	VPANDD    Z4, Z9, Z9
+	VPMAXSD   Z0, Z9, Z9
+	VPSUBD    Z0, Z9, Z9
+	VPMINSD   Z6, Z9, Z9
+	VPSLLD    $0x05, Z9, Z9
+	VPADDD    Z12, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z13, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z11, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z10, Z9, Z9
+	VMOVDQU32 Z9, (AX)
+	ADDQ      $0x20, CX
+	ADDQ      $0x20, DX
+	ADDQ      $0x40, AX
+	SUBQ      $0x10, SI
+	JG        size2
+
+size2Done:
+	CMPL (BX), $0x04
+	JNE  size4Done
+
+size4:
+	VMOVDQU32 (CX), Z8
+	VMOVDQU32 (DX), Z9
+	VPXORD    Z9, Z8, Z10
+	VPANDD    Z1, Z10, Z10
+	VPMINUD   Z5, Z10, Z10
+	VPSUBD    Z9, Z8, Z8
+	VPSLLVD   Z2, Z8, Z8
+	VPSRLD    $0x1f, Z8, Z11
+	VPSRAVD   Z2, Z8, Z8
+	VPABSD    Z8, Z8
+	VPLZCNTD  Z8, Z12
+	VPSUBUSW  Z12, Z7, Z12
+	VPSRLVD   Z12, Z8, Z13
+	VPSLLVD   Z12, Z13, Z14
+	VPXORD    Z14, Z8, Z8
+	VMOVDQU32 Z8, 4096(AX)
+	VPSRLVD   Z3, Z9, Z9
+	VPANDD    Z4, Z9, Z9
+	VPMAXSD   Z0, Z9, Z9
+	VPSUBD    Z0, Z9, Z9
+	VPMINSD   Z6, Z9, Z9
+	VPSLLD    $0x05, Z9, Z9
+	VPADDD    Z12, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z13, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z11, Z9, Z9
+	VPADDD    Z9, Z9, Z9
+	VPADDD    Z10, Z9, Z9
+	VMOVDQU32 Z9, (AX)
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, AX
+	SUBQ      $0x10, SI
+	JG        size4
+
+size4Done:
+	VZEROUPPER
+	RET
+
+// func encodeAVX512(words *byte, symbols *uint32, rounds int, steps int, states *[32]uint32, table *[4096]uint32) int
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL, POPCNT
+TEXT ·encodeAVX512(SB), NOSPLIT, $0-56
+	MOVQ         words+0(FP), AX
+	MOVQ         symbols+8(FP), CX
+	MOVQ         rounds+16(FP), DX
+	MOVQ         steps+24(FP), BX
+	MOVQ         table+40(FP), SI
+	MOVL         $0x000000ff, DI
+	VPBROADCASTD DI, Z0
+	MOVL         $0x00000010, DI
+	VPBROADCASTD DI, Z1
+	MOVL         $0x00000001, DI
+	VPBROADCASTD DI, Z2
+	MOVL         $0x00000011, DI
+	VPBROADCASTD DI, Z3
+	MOVL         $0x0000ffff, DI
+	VPBROADCASTD DI, Z4
+	MOVL         $0x00001000, DI
+	VPBROADCASTD DI, Z5
+	MOVL         $0x3f000000, DI
+	VPBROADCASTD DI, Z6
+	MOVL         $0x40000000, DI
+	VPBROADCASTD DI, Z7
+	VMOVDQU32    lanes<>+0(SB), Z8
+	MOVQ         states+32(FP), DI
+	VMOVDQU32    (DI), Z9
+	VMOVDQU32    64(DI), Z10
+	TESTQ        DX, DX
+	JZ           roundDone
+
+round:
+	CMPQ      BX, $0x02
+	JNE       oneStep
+	VMOVDQU32 64(CX), Z11
+	VPANDD    Z0, Z11, Z12
+	VPSRLD    $0x03, Z12, Z12
+	VPSUBUSW  Z3, Z12, Z12
+	VPMINUD   Z1, Z12, Z12
+	VPSLLVD   Z12, Z10, Z11
+	VPSRLVD   Z12, Z11, Z11
+	VPCMPUD   $0x04, Z11, Z10, K1
+
+	// The words are rotated to the end of a vector, which is stored whole.
+	KMOVW         K1, R8
+	POPCNTL       R8, R8
+	VPCOMPRESSD.Z Z10, K1, Z11
+	VPBROADCASTD  R8, Z13
+	VPADDD        Z8, Z13, Z13
+	VPERMD        Z11, Z13, Z11
+	VPMOVDW       Z11, Y11
+	VMOVDQU32     Y11, -31(AX)
+	SUBQ          R8, AX
+	SUBQ          R8, AX
+	VPSRLD        $0x10, Z10, K1, Z10
+	VPSLLVD       Z12, Z10, Z10
+	VPTERNLOGD    $0xf8, 4162(CX), Z4, Z10
+	VMOVDQU32     (CX), Z11
+	VPANDD        Z0, Z11, Z12
+	VPSRLD        $0x03, Z12, Z12
+	VPSUBUSW      Z3, Z12, Z12
+	VPMINUD       Z1, Z12, Z12
+	VPSLLVD       Z12, Z9, Z11
+	VPSRLVD       Z12, Z11, Z11
+	VPCMPUD       $0x04, Z11, Z9, K1
+
+	// The words are rotated to the end of a vector, which is stored whole.
+	KMOVW         K1, R8
+	POPCNTL       R8, R8
+	VPCOMPRESSD.Z Z9, K1, Z11
+	VPBROADCASTD  R8, Z13
+	VPADDD        Z8, Z13, Z13
+	VPERMD        Z11, Z13, Z11
+	VPMOVDW       Z11, Y11
+	VMOVDQU32     Y11, -31(AX)
+	SUBQ          R8, AX
+	SUBQ          R8, AX
+	VPSRLD        $0x10, Z9, K1, Z9
+	VPSLLVD       Z12, Z9, Z9
+	VPTERNLOGD    $0xf8, 4098(CX), Z4, Z9
+
+oneStep:
+	VMOVDQU32 64(CX), Z11
+	VPANDD    Z0, Z11, Z12
+	VPSRLD    $0x03, Z12, Z12
+	VPSUBUSW  Z2, Z12, Z12
+	VPMINUD   Z1, Z12, Z12
+	VPSLLVD   Z12, Z10, Z11
+	VPSRLVD   Z12, Z11, Z11
+	VPCMPUD   $0x04, Z11, Z10, K1
+
+	// The words are rotated to the end of a vector, which is stored whole.
+	KMOVW         K1, R8
+	POPCNTL       R8, R8
+	VPCOMPRESSD.Z Z10, K1, Z11
+	VPBROADCASTD  R8, Z13
+	VPADDD        Z8, Z13, Z13
+	VPERMD        Z11, Z13, Z11
+	VPMOVDW       Z11, Y11
+	VMOVDQU32     Y11, -31(AX)
+	SUBQ          R8, AX
+	SUBQ          R8, AX
+	VPSRLD        $0x10, Z10, K1, Z10
+	VPSLLVD       Z12, Z10, Z10
+	VPTERNLOGD    $0xf8, 4160(CX), Z4, Z10
+	VMOVDQU32     (CX), Z11
+	VPANDD        Z0, Z11, Z12
+	VPSRLD        $0x03, Z12, Z12
+	VPSUBUSW      Z2, Z12, Z12
+	VPMINUD       Z1, Z12, Z12
+	VPSLLVD       Z12, Z9, Z11
+	VPSRLVD       Z12, Z11, Z11
+	VPCMPUD       $0x04, Z11, Z9, K1
+
+	// The words are rotated to the end of a vector, which is stored whole.
+	KMOVW         K1, R8
+	POPCNTL       R8, R8
+	VPCOMPRESSD.Z Z9, K1, Z11
+	VPBROADCASTD  R8, Z13
+	VPADDD        Z8, Z13, Z13
+	VPERMD        Z11, Z13, Z11
+	VPMOVDW       Z11, Y11
+	VMOVDQU32     Y11, -31(AX)
+	SUBQ          R8, AX
+	SUBQ          R8, AX
+	VPSRLD        $0x10, Z9, K1, Z9
+	VPSLLVD       Z12, Z9, Z9
+	VPTERNLOGD    $0xf8, 4096(CX), Z4, Z9
+	VMOVDQU32     64(CX), Z11
+	KXNORW        K0, K0, K1
+	VPXORD        Z11, Z11, Z12
+	VPGATHERDD    (SI)(Z11*4), K1, Z12
+	VPANDD        Z4, Z12, Z11
+	VPSRLD        $0x10, Z12, Z12
+	VPSRLD        $0x14, Z10, Z13
+	VPCMPUD       $0x05, Z11, Z13, K1
+
+	// The words are rotated to the end of a vector, which is stored whole.
+	KMOVW         K1, R8
+	POPCNTL       R8, R8
+	VPCOMPRESSD.Z Z10, K1, Z13
+	VPBROADCASTD  R8, Z14
+	VPADDD        Z8, Z14, Z14
+	VPERMD        Z13, Z14, Z13
+	VPMOVDW       Z13, Y13
+	VMOVDQU32     Y13, -31(AX)
+	SUBQ          R8, AX
+	SUBQ          R8, AX
+	VPSRLD        $0x10, Z10, K1, Z10
+
+	// Divide in floating point.
+	VCVTDQ2PS Z11, Z14
+	VDIVPS    Z14, Z7, Z14
+	VPSRLD    $0x01, Z10, Z13
+	VCVTDQ2PS Z13, Z13
+	VADDPS    Z6, Z13, Z13
+	VMULPS    Z14, Z13, Z13
+	VCVTPS2DQ Z13, Z13
+
+	// A negative remainder undoes a quotient that is one too large.
+	VPMULLD    Z11, Z13, Z14
+	VPSUBD     Z14, Z10, Z10
+	VPSRAD     $0x1f, Z10, Z14
+	VPSUBD     Z5, Z11, Z11
+	VPANDD     Z11, Z14, Z14
+	VPSLLD     $0x0c, Z13, Z13
+	VPADDD     Z12, Z13, Z13
+	VPADDD     Z13, Z10, Z10
+	VPADDD     Z14, Z10, Z10
+	VMOVDQU32  (CX), Z11
+	KXNORW     K0, K0, K1
+	VPXORD     Z11, Z11, Z12
+	VPGATHERDD (SI)(Z11*4), K1, Z12
+	VPANDD     Z4, Z12, Z11
+	VPSRLD     $0x10, Z12, Z12
+	VPSRLD     $0x14, Z9, Z13
+	VPCMPUD    $0x05, Z11, Z13, K1
+
+	// The words are rotated to the end of a vector, which is stored whole.
+	KMOVW         K1, R8
+	POPCNTL       R8, R8
+	VPCOMPRESSD.Z Z9, K1, Z13
+	VPBROADCASTD  R8, Z14
+	VPADDD        Z8, Z14, Z14
+	VPERMD        Z13, Z14, Z13
+	VPMOVDW       Z13, Y13
+	VMOVDQU32     Y13, -31(AX)
+	SUBQ          R8, AX
+	SUBQ          R8, AX
+	VPSRLD        $0x10, Z9, K1, Z9
+
+	// Divide in floating point.
+	VCVTDQ2PS Z11, Z14
+	VDIVPS    Z14, Z7, Z14
+	VPSRLD    $0x01, Z9, Z13
+	VCVTDQ2PS Z13, Z13
+	VADDPS    Z6, Z13, Z13
+	VMULPS    Z14, Z13, Z13
+	VCVTPS2DQ Z13, Z13
+
+	// A negative remainder undoes a quotient that is one too large.
+	VPMULLD Z11, Z13, Z14
+	VPSUBD  Z14, Z9, Z9
+	VPSRAD  $0x1f, Z9, Z14
+	VPSUBD  Z5, Z11, Z11
+	VPANDD  Z11, Z14, Z14
+	VPSLLD  $0x0c, Z13, Z13
+	VPADDD  Z12, Z13, Z13
+	VPADDD  Z13, Z9, Z9
+	VPADDD  Z14, Z9, Z9
+	ADDQ    $-128, CX
+	DECQ    DX
+	JNZ     round
+
+roundDone:
+	VMOVDQU32 Z9, (DI)
+	VMOVDQU32 Z10, 64(DI)
+	MOVQ      words+0(FP), CX
+	SUBQ      CX, AX
+	MOVQ      AX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+DATA lanes<>+0(SB)/4, $0x00000000
+DATA lanes<>+4(SB)/4, $0x00000001
+DATA lanes<>+8(SB)/4, $0x00000002
+DATA lanes<>+12(SB)/4, $0x00000003
+DATA lanes<>+16(SB)/4, $0x00000004
+DATA lanes<>+20(SB)/4, $0x00000005
+DATA lanes<>+24(SB)/4, $0x00000006
+DATA lanes<>+28(SB)/4, $0x00000007
+DATA lanes<>+32(SB)/4, $0x00000008
+DATA lanes<>+36(SB)/4, $0x00000009
+DATA lanes<>+40(SB)/4, $0x0000000a
+DATA lanes<>+44(SB)/4, $0x0000000b
+DATA lanes<>+48(SB)/4, $0x0000000c
+DATA lanes<>+52(SB)/4, $0x0000000d
+DATA lanes<>+56(SB)/4, $0x0000000e
+DATA lanes<>+60(SB)/4, $0x0000000f
+GLOBL lanes<>(SB), RODATA|NOPTR, $64
+
+// func decodeAVX512(words *byte, symbols *uint32, rounds int, steps int, states *[32]uint32, table *[65536]uint32) int
+// Requires: AVX, AVX512BW, AVX512F, POPCNT
+TEXT ·decodeAVX512(SB), NOSPLIT, $0-56
+	MOVQ         words+0(FP), AX
+	MOVQ         symbols+8(FP), CX
+	MOVQ         rounds+16(FP), DX
+	MOVQ         steps+24(FP), BX
+	MOVQ         table+40(FP), SI
+	MOVL         $0x000000ff, DI
+	VPBROADCASTD DI, Z0
+	MOVL         $0x00000010, DI
+	VPBROADCASTD DI, Z1
+	MOVL         $0x00000001, DI
+	VPBROADCASTD DI, Z2
+	MOVL         $0x00000011, DI
+	VPBROADCASTD DI, Z3
+	MOVL         $0x00000fff, DI
+	VPBROADCASTD DI, Z4
+	MOVL         $0x000000ff, DI
+	VPBROADCASTD DI, Z5
+	MOVL         $0xffff0000, DI
+	VPBROADCASTD DI, Z6
+	MOVQ         states+32(FP), DI
+	VMOVDQU32    (DI), Z7
+	VMOVDQU32    64(DI), Z8
+	TESTQ        DX, DX
+	JZ           roundDone
+
+round:
+	VPSLLD      $0x04, (CX), Z9
+	VPTERNLOGD  $0xf8, Z4, Z7, Z9
+	KXNORW      K0, K0, K1
+	VPXORD      Z9, Z9, Z10
+	VPGATHERDD  (SI)(Z9*4), K1, Z10
+	VPSLLD      $0x04, 64(CX), Z9
+	VPTERNLOGD  $0xf8, Z4, Z8, Z9
+	KXNORW      K0, K0, K1
+	VPXORD      Z9, Z9, Z11
+	VPGATHERDD  (SI)(Z9*4), K1, Z11
+	VPSRLD      $0x14, Z10, Z9
+	VPSRLD      $0x08, Z10, Z12
+	VPANDD      Z4, Z12, Z12
+	VPSRLD      $0x0c, Z7, Z7
+	VPMULLD     Z7, Z9, Z9
+	VPADDD      Z12, Z7, Z7
+	VPADDD      Z9, Z7, Z7
+	VPANDD      Z5, Z10, Z9
+	VMOVDQU32   Z9, (CX)
+	VPTESTNMD   Z6, Z7, K1
+	VPMOVZXWD   (AX), Z9
+	VPEXPANDD.Z Z9, K1, Z9
+	KMOVW       K1, R8
+	POPCNTL     R8, R8
+	LEAQ        (AX)(R8*2), AX
+	VPSLLD      $0x10, Z7, K1, Z7
+	VPORD       Z9, Z7, Z7
+	VPSRLD      $0x14, Z11, Z9
+	VPSRLD      $0x08, Z11, Z12
+	VPANDD      Z4, Z12, Z12
+	VPSRLD      $0x0c, Z8, Z8
+	VPMULLD     Z8, Z9, Z9
+	VPADDD      Z12, Z8, Z8
+	VPADDD      Z9, Z8, Z8
+	VPANDD      Z5, Z11, Z9
+	VMOVDQU32   Z9, 64(CX)
+	VPTESTNMD   Z6, Z8, K1
+	VPMOVZXWD   (AX), Z9
+	VPEXPANDD.Z Z9, K1, Z9
+	KMOVW       K1, R8
+	POPCNTL     R8, R8
+	LEAQ        (AX)(R8*2), AX
+	VPSLLD      $0x10, Z8, K1, Z8
+	VPORD       Z9, Z8, Z8
+	VPANDD      Z0, Z10, Z9
+	VPSRLD      $0x03, Z9, Z9
+	VPSUBUSW    Z2, Z9, Z9
+	VPMINUD     Z1, Z9, Z9
+	VMOVDQA32   Z7, Z12
+	VPSRLVD     Z9, Z7, Z7
+	VPSLLVD     Z9, Z7, Z9
+	VPXORD      Z9, Z12, Z12
+	VMOVDQU32   Z12, 4096(CX)
+	VPTESTNMD   Z6, Z7, K1
+	VPMOVZXWD   (AX), Z9
+	VPEXPANDD.Z Z9, K1, Z9
+	KMOVW       K1, R8
+	POPCNTL     R8, R8
+	LEAQ        (AX)(R8*2), AX
+	VPSLLD      $0x10, Z7, K1, Z7
+	VPORD       Z9, Z7, Z7
+	VPANDD      Z0, Z11, Z9
+	VPSRLD      $0x03, Z9, Z9
+	VPSUBUSW    Z2, Z9, Z9
+	VPMINUD     Z1, Z9, Z9
+	VMOVDQA32   Z8, Z12
+	VPSRLVD     Z9, Z8, Z8
+	VPSLLVD     Z9, Z8, Z9
+	VPXORD      Z9, Z12, Z12
+	VMOVDQU32   Z12, 4160(CX)
+	VPTESTNMD   Z6, Z8, K1
+	VPMOVZXWD   (AX), Z9
+	VPEXPANDD.Z Z9, K1, Z9
+	KMOVW       K1, R8
+	POPCNTL     R8, R8
+	LEAQ        (AX)(R8*2), AX
+	VPSLLD      $0x10, Z8, K1, Z8
+	VPORD       Z9, Z8, Z8
+	CMPQ        BX, $0x02
+	JNE         oneStep
+	VPANDD      Z0, Z10, Z9
+	VPSRLD      $0x03, Z9, Z9
+	VPSUBUSW    Z3, Z9, Z9
+	VPMINUD     Z1, Z9, Z9
+	VMOVDQA32   Z7, Z10
+	VPSRLVD     Z9, Z7, Z7
+	VPSLLVD     Z9, Z7, Z9
+	VPXORD      Z9, Z10, Z10
+	VPSLLD      $0x10, Z10, Z10
+	VPORD       4096(CX), Z10, Z10
+	VMOVDQU32   Z10, 4096(CX)
+	VPTESTNMD   Z6, Z7, K1
+	VPMOVZXWD   (AX), Z9
+	VPEXPANDD.Z Z9, K1, Z9
+	KMOVW       K1, R8
+	POPCNTL     R8, R8
+	LEAQ        (AX)(R8*2), AX
+	VPSLLD      $0x10, Z7, K1, Z7
+	VPORD       Z9, Z7, Z7
+	VPANDD      Z0, Z11, Z9
+	VPSRLD      $0x03, Z9, Z9
+	VPSUBUSW    Z3, Z9, Z9
+	VPMINUD     Z1, Z9, Z9
+	VMOVDQA32   Z8, Z10
+	VPSRLVD     Z9, Z8, Z8
+	VPSLLVD     Z9, Z8, Z9
+	VPXORD      Z9, Z10, Z10
+	VPSLLD      $0x10, Z10, Z10
+	VPORD       4160(CX), Z10, Z10
+	VMOVDQU32   Z10, 4160(CX)
+	VPTESTNMD   Z6, Z8, K1
+	VPMOVZXWD   (AX), Z9
+	VPEXPANDD.Z Z9, K1, Z9
+	KMOVW       K1, R8
+	POPCNTL     R8, R8
+	LEAQ        (AX)(R8*2), AX
+	VPSLLD      $0x10, Z8, K1, Z8
+	VPORD       Z9, Z8, Z8
+
+oneStep:
+	SUBQ $-128, CX
+	DECQ DX
+	JNZ  round
+
+roundDone:
+	VMOVDQU32 Z7, (DI)
+	VMOVDQU32 Z8, 64(DI)
+	MOVQ      words+0(FP), CX
+	SUBQ      CX, AX
+	MOVQ      AX, ret+48(FP)
+	VZEROUPPER
+	RET

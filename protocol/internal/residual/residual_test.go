@@ -140,7 +140,12 @@ func TestSizeIsNearTheEntropyAtAnyShareOfChanges(t *testing.T) {
 }
 
 func TestAssemblyEqualsItsTwin(t *testing.T) {
-	const count = groupSize - Multiple
+	for _, count := range []int{groupSize - Multiple, groupSize} {
+		compareWithTwins(t, count)
+	}
+}
+
+func compareWithTwins(t *testing.T, count int) {
 	for typ := range deltaplan.Types {
 		f := &formats[typ]
 		content, base := random(count*typ.Size(), 1), random(count*typ.Size(), 2)
@@ -153,20 +158,20 @@ func TestAssemblyEqualsItsTwin(t *testing.T) {
 				t.Errorf("type %d: %s differs", typ, kernel)
 			}
 		}
-		var changed [2][count / Multiple]uint64
-		markChanges(f, changed[0][:], content, base)
-		markChangesFast(f, changed[1][:], content, base)
+		var changed [2][groupSize / Multiple]uint64
+		markChanges(f, changed[0][:count/Multiple], content, base)
+		markChangesFast(f, changed[1][:count/Multiple], content, base)
 		check("markChanges", changed[0] == changed[1])
 
-		var marks [2][count / Multiple]contextBits
-		markContexts(f, marks[0][:], base, floor)
-		markContextsFast(f, marks[1][:], base, floor)
+		var marks [2][groupSize / Multiple]contextBits
+		markContexts(f, marks[0][:count/Multiple], base, floor)
+		markContextsFast(f, marks[1][:count/Multiple], base, floor)
 		check("markContexts", marks[0] == marks[1])
 
 		for context := range contexts {
-			var ranks [2][count / Multiple]uint32
-			rank(ranks[0][:], marks[0][:], context)
-			rankFast(ranks[1][:], marks[0][:], context)
+			var ranks [2][groupSize / Multiple]uint32
+			rank(ranks[0][:], marks[0][:count/Multiple], context)
+			rankFast(ranks[1][:], marks[0][:count/Multiple], context)
 			check("rank", ranks[0] == ranks[1])
 		}
 
