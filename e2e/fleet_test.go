@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/warp/warp/internal/gputest"
 	"github.com/warp/warp/internal/testtree"
 )
 
@@ -199,15 +198,15 @@ func nextStep(t *testing.T, mebibytes int) (base, next string) {
 }
 
 // sendStep sends next to four receivers on loopback, of which the first withBase have the base.
-func sendStep(t *testing.T, base, next string, withBase int, flags ...string) (sender event, receivers []event) {
-	out, send := tempDir(t), slices.Concat([]string{"send", next, "--receivers", "4", "--listen", "127.0.0.1:0"}, flags)
+func sendStep(t *testing.T, base, next string, withBase int, engine string, sendFlags ...string) (sender event, receivers []event) {
+	out, send := tempDir(t), slices.Concat([]string{"send", next, "--receivers", "4", "--listen", "127.0.0.1:0", "--engine", engine}, sendFlags)
 	if withBase > 0 {
 		send = append(send, "--base", base)
 	}
 	s := start(t, send...)
 	var running []*process
 	for i := range 4 {
-		receive := slices.Concat([]string{"receive", "--connect", s.address(), "--out", fmt.Sprint(out, "/", i)}, flags)
+		receive := []string{"receive", "--connect", s.address(), "--out", fmt.Sprint(out, "/", i), "--engine", engine}
 		if i < withBase {
 			receive = append(receive, "--base", base)
 		}
@@ -223,22 +222,9 @@ func sendStep(t *testing.T, base, next string, withBase int, flags ...string) (s
 func TestAFleetGetsADifference(t *testing.T) {
 	const mebibytes = 6
 	base, next := nextStep(t, mebibytes)
-	sender, receivers := sendStep(t, base, next, 3)
+	sender, receivers := sendStep(t, base, next, 3, "auto")
 	expect(t, "the sender's delta_bytes", peerFields(t, sender).Delta, 3*mebibytes*mebibyte)
 	for i, done := range receivers {
 		expect(t, fmt.Sprint("delta_bytes at receiver ", i), peerFields(t, done).Delta, []int64{mebibytes * mebibyte, 0}[i/3])
-	}
-}
-
-func TestAFleetUsesTheGPU(t *testing.T) {
-	gputest.Require(t)
-	base, next := nextStep(t, 64)
-	for _, withBase := range []int{0, 4} {
-		sender, receivers := sendStep(t, base, next, withBase, "--engine", "gpu", "--codec", "huffman")
-		for _, done := range append(receivers, sender) {
-			if done.GPUBytes < 64*mebibyte || withBase > 0 && peerFields(t, done).Delta < 64*mebibyte {
-				t.Errorf("%d receivers with the base: %s", withBase, done.line)
-			}
-		}
 	}
 }

@@ -89,3 +89,16 @@ func TestGPUsCheckWhatIsThereAlready(t *testing.T) {
 	leaveOut(t, "--overwrite", sender, receiver)
 	reuse(size-mebibyte, "--overwrite")
 }
+
+func TestAFleetUsesTheGPU(t *testing.T) {
+	requireGPU(t)
+	base, next := nextStep(t, 64)
+	for _, withBase := range []int{0, 4} {
+		sender, receivers := sendStep(t, base, next, withBase, "gpu", "--codec", "huffman")
+		for _, done := range append(receivers, sender) {
+			if done.GPUBytes < 64*mebibyte || withBase > 0 && peerFields(t, done).Delta < 64*mebibyte {
+				t.Errorf("%d receivers with the base: %s", withBase, done.line)
+			}
+		}
+	}
+}
