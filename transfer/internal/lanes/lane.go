@@ -21,6 +21,7 @@ type Lane interface {
 // Stats is what a lane's transport knows of its path.
 type Stats struct {
 	Sent, Lost int64         // packets so far
+	PacketSize int64         // bytes of the stream in a full one
 	RTT        time.Duration // smoothed
 }
 

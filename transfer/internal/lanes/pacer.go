@@ -6,11 +6,8 @@ import (
 	"time"
 )
 
-const (
-	packetSize = 1448
-	// Lanes write a millisecond's worth at a time, or this much.
-	minSlice = 4 * packetSize
-)
+// Lanes write a millisecond's worth at a time, or this many packets.
+const minSlice = 4
 
 // A pacer holds all the lanes together to one congestion window for each round trip.
 // It lets everything through until the path is first congested.
@@ -21,6 +18,7 @@ type pacer struct {
 	mu      sync.Mutex
 	window  window
 	rate    float64       // bytes a second
+	slice   int           // bytes that a lane writes at a time
 	slack   time.Duration // how far a lane that woke late may catch up
 	next    time.Time     // when the next slice may go
 	sampled time.Time
@@ -38,7 +36,7 @@ func (p *pacer) admit(size int) int {
 	p.turn <- struct{}{}
 	defer func() { <-p.turn }()
 	p.mu.Lock()
-	size = min(size, max(int(p.rate/1000), minSlice))
+	size = min(size, p.slice)
 	delay := p.spend(size)
 	p.mu.Unlock()
 	time.Sleep(delay) // less than two round trips
@@ -62,10 +60,12 @@ func (p *pacer) update(sample Stats) {
 	p.sampled = p.sampled.Add(elapsed)
 	p.allowed += p.rate * elapsed.Seconds()
 	p.window.update(sample, elapsed)
-	if p.window.size == 0 || sample.RTT == 0 {
+	if p.window.size == 0 || sample.RTT == 0 || sample.PacketSize == 0 {
 		return
 	}
+	packetSize := float64(sample.PacketSize)
 	p.rate, p.slack = p.window.size*packetSize/sample.RTT.Seconds(), sample.RTT/8
+	p.slice = int(max(p.rate/1000, minSlice*packetSize))
 	if p.on.Swap(true) {
 		p.spend(int(min(float64(sample.Lost)*packetSize, p.rate*elapsed.Seconds()))) // the transports send these again
 	}

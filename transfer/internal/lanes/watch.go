@@ -103,14 +103,18 @@ func scale(d time.Duration, numerator, denominator int) time.Duration {
 	return time.Duration(min(float64(d)*float64(numerator)/float64(max(denominator, 1)), float64(time.Hour)))
 }
 
-// sample adds up what the lanes have sent and lost since the last one. Its round trip is their packets' mean.
+// sample adds up what the lanes have sent and lost since the last one. Its packet size and round trip are means.
 func (o *Outbox) sample() (total Stats) {
 	for _, c := range o.lanes {
 		now := c.conn.Stats()
-		sent := now.Sent - c.stats.Sent
-		total.Sent, total.Lost, total.RTT = total.Sent+sent, total.Lost+max(now.Lost-c.stats.Lost, 0), total.RTT+now.RTT*time.Duration(sent)
+		sent := max(now.Sent-c.stats.Sent, 0) // a closed lane has no counts
+		total.Sent += sent
+		total.Lost += max(now.Lost-c.stats.Lost, 0) // QUIC takes back a loss that was none
+		total.PacketSize += now.PacketSize * sent
+		total.RTT += now.RTT * time.Duration(sent)
 		c.stats = now
 	}
+	total.PacketSize /= max(total.Sent, 1)
 	total.RTT /= time.Duration(max(total.Sent, 1))
 	return total
 }

@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -11,14 +12,17 @@ const (
 	cubicBackoff = 0.7
 	renoGrowth   = 3 * (1 - cubicBackoff) / (1 + cubicBackoff) // packets for each round trip
 
-	leastBackoff  = 0.9
-	lossyGrowth   = 1.03 // for each round trip in which a lossy path has no queue
-	maxRandomLoss = 0.06 // more is taken for congestion, whatever the queue
-	spareGrowth   = 1.2  // for each, once any path has had none for spareTrips: it has room that nobody takes
-	spareTrips    = 24
-	minWindow     = 16   // packets
-	windowUsed    = 0.85 // a window grows only while the lanes use this share of it
+	leastBackoff = 0.9
+	minWindow    = 16   // packets
+	windowUsed   = 0.85 // a window grows only while the lanes use this share of it
+
 	lossMemory    = 0.97 // the weight that earlier counts of random loss keep in each round trip
+	maxRandomLoss = 0.06 // more is taken for congestion, whatever the queue
+	lossyGrowth   = 1.03 // for each round trip in which a lossy path has no queue
+
+	// After spareTrips without a queue, a path has room that nobody takes, and the window grows faster.
+	spareTrips  = 24
+	spareGrowth = 1.2
 )
 
 // A window is the congestion window of all lanes together, in packets. It follows CUBIC, so that any
@@ -71,10 +75,8 @@ func (w *window) update(sample Stats, elapsed time.Duration) {
 }
 
 func (w *window) endTrip(rtt time.Duration) {
-	if w.baseRTT == 0 || rtt < w.baseRTT {
-		w.baseRTT = rtt
-	}
-	hadQueue := w.queued // when the packets were sent whose losses show now
+	w.baseRTT = min(rtt, cmp.Or(w.baseRTT+w.baseRTT/1024, rtt)) // it creeps up, in case the route has become longer
+	hadQueue := w.queued                                        // when the packets were sent whose losses show now
 	if w.queued = w.isQueue(rtt); w.recovery > 0 {
 		w.recovery--
 		return

@@ -101,8 +101,9 @@ func TestThePacerHoldsAllLanesToOneWindow(t *testing.T) {
 		if size := p.admit(testFrame); size != testFrame {
 			t.Fatalf("%d bytes of a frame were admitted before any congestion", size)
 		}
+		const packetSize = 8948 // of a jumbo frame
 		p.window.size = 1000
-		p.update(Stats{Sent: 1, RTT: baseRTT})
+		p.update(Stats{Sent: 1, PacketSize: packetSize, RTT: baseRTT})
 		var admitted atomic.Int64
 		var lanes sync.WaitGroup
 		for range 8 {

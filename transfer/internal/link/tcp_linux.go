@@ -49,7 +49,10 @@ func tuneTCP(conn net.Conn, long bool) {
 func tcpStats(conn net.Conn) (stats lanes.Stats) {
 	withSocket(conn, func(fd int) {
 		if info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
-			stats = lanes.Stats{Sent: int64(info.Data_segs_out), Lost: int64(info.Total_retrans), RTT: time.Duration(info.Rtt) * time.Microsecond}
+			stats = lanes.Stats{
+				Sent: int64(info.Data_segs_out), Lost: int64(info.Total_retrans),
+				PacketSize: int64(info.Snd_mss), RTT: time.Duration(info.Rtt) * time.Microsecond,
+			}
 		}
 	})
 	return stats
