@@ -12,9 +12,10 @@ const (
 	cubicBackoff = 0.7
 	renoGrowth   = 3 * (1 - cubicBackoff) / (1 + cubicBackoff) // packets for each round trip
 
-	leastBackoff = 0.9
-	minWindow    = 16   // packets
-	windowUsed   = 0.85 // a window grows only while the lanes use this share of it
+	firstRecovery = 8 // round trips that other flows get to make room for the new lanes
+	leastBackoff  = 0.9
+	minWindow     = 16   // packets
+	windowUsed    = 0.85 // a window grows only while the lanes use this share of it
 
 	lossMemory    = 0.97 // the weight that earlier counts of random loss keep in each round trip
 	maxRandomLoss = 0.06 // more is taken for congestion, whatever the queue
@@ -65,7 +66,7 @@ func (w *window) update(sample Stats, elapsed time.Duration) {
 	case w.size == 0 && w.baseRTT > 0 && (sample.RTT-w.baseRTT > max(w.baseRTT/4, LongLink) || t.lost > max(w.lastSent/8, minWindow)):
 		// The lanes double their rate in each round trip at first, so this cannot wait for the end of one.
 		w.backOff(w.lastSent, max(sample.RTT, rtt))
-		w.recovery, w.spare = w.recovery+1, spareTrips // the delay may have been a mere spike
+		w.recovery, w.spare = firstRecovery, spareTrips // the delay may have been a mere spike
 	case rtt > 0 && t.elapsed >= rtt*7/8:
 		w.endTrip(rtt)
 	default:
@@ -133,8 +134,8 @@ func (w *window) grow(elapsed time.Duration) {
 	case w.spare > spareTrips:
 		w.size *= spareGrowth
 	case !w.lossy():
-		cubic := w.peak + cubicScale*math.Pow(w.age-w.plateau, 3)
-		w.size = min(max(cubic, w.reno, w.size), 1.5*w.size)
+		t := w.age - w.plateau
+		w.size = min(max(w.peak+cubicScale*t*t*t, w.reno, w.size), 1.5*w.size)
 	case !w.queued:
 		w.size *= lossyGrowth
 	default: // with no CUBIC flow to keep up with, a short queue is enough

@@ -28,7 +28,8 @@ func (f *cubicFlow) step(rtt time.Duration, lost bool) {
 	if f.age += rtt.Seconds(); lost {
 		f.peak, f.age = f.size, 0
 	}
-	f.size = f.peak + cubicScale*math.Pow(f.age-math.Cbrt(f.peak*(1-cubicBackoff)/cubicScale), 3)
+	t := f.age - math.Cbrt(f.peak*(1-cubicBackoff)/cubicScale)
+	f.size = f.peak + cubicScale*t*t*t
 }
 
 // shares returns what the lanes and the flow carry in two minutes, as shares of the link's rate.
