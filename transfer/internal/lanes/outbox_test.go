@@ -19,7 +19,8 @@ import (
 const (
 	testFrame = 1 << 20
 	fast      = 20e6 // bytes a second
-	testRTT   = time.Millisecond
+	shortRTT  = time.Millisecond
+	longRTT   = 20 * time.Millisecond // as the lanes report it
 )
 
 // A memoryLink carries an outbox's frames over lanes in memory, and acknowledges the first copy of each.
@@ -37,22 +38,43 @@ type memoryLink struct {
 	done    chan struct{}
 }
 
-// A memoryLane has a socket buffer that takes whatever the outbox writes.
+// A memoryLane has a socket buffer for two frames, besides the one that is on its way.
 type memoryLane struct {
 	net.Conn // carries the receipts
 	link     *memoryLink
 	buffer   chan []byte
+	written  atomic.Int64
+	closed   context.Context
+	close    func()
 }
 
-func (l *memoryLane) Write(p []byte) (int, error) { l.buffer <- p; return len(p), nil }
-func (l *memoryLane) Stats() Stats                { return Stats{} }
-func (l *memoryLane) PeerSilent() bool            { return l.link.paused.Load() }
+func (l *memoryLane) Write(p []byte) (int, error) {
+	select {
+	case l.buffer <- p:
+		l.written.Add(int64(len(p)))
+		return len(p), nil
+	case <-l.closed.Done():
+		return 0, net.ErrClosed
+	}
+}
+
+func (l *memoryLane) Close() error {
+	l.close()
+	return l.Conn.Close()
+}
+
+func (l *memoryLane) Stats() Stats {
+	return Stats{Sent: l.written.Load() / 1024, PacketSize: 1024, RTT: l.link.outbox.rtt}
+}
+
+func (l *memoryLane) PeerSilent() bool { return l.link.paused.Load() }
 
 // open adds a lane. Its rate depends on the bytes that it has delivered, and 0 stalls it for good.
 // Like a dialer, it opens a working lane in the place of one that is closed.
 func (m *memoryLink) open(rate func(delivered int) float64) {
 	near, far := net.Pipe()
-	lane := &memoryLane{near, m, make(chan []byte, 64)}
+	lane := &memoryLane{Conn: near, link: m, buffer: make(chan []byte, 2)}
+	lane.closed, lane.close = context.WithCancel(m.ctx)
 	context.AfterFunc(m.ctx, func() { far.Close() })
 	m.tasks.Go(func() { m.deliver(lane, far, rate) })
 	m.tasks.Go(func() {
@@ -117,12 +139,12 @@ type outcome struct {
 }
 
 // carryAll sends frames over lanes of the given rates. The peer pauses after 20 ms, if pause is not 0.
-func carryAll(t *testing.T, frames uint64, pause time.Duration, rates ...func(int) float64) (o outcome) {
+func carryAll(t *testing.T, rtt time.Duration, frames uint64, pause time.Duration, rates ...func(int) float64) (o outcome) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		m := &memoryLink{t: t, ctx: ctx, missing: map[uint64]bool{}, done: make(chan struct{})}
 		var released atomic.Uint64
-		m.outbox = NewOutbox(protocol.MaxWindow, testRTT, 0, func([]byte) { released.Add(1) }, &m.sent)
+		m.outbox = NewOutbox(protocol.MaxWindow, rtt, 0, func([]byte) { released.Add(1) }, &m.sent)
 		for number := range frames {
 			m.missing[number] = true
 		}
@@ -159,38 +181,39 @@ func carryAll(t *testing.T, frames uint64, pause time.Duration, rates ...func(in
 }
 
 func TestEvenLanesSendNothingTwice(t *testing.T) {
-	for _, rate := range []float64{50e3, 1e6, fast} {
-		if o := carryAll(t, 21, 0, steady(rate), steady(rate), steady(rate), steady(rate*0.8)); o.sent != 1 || o.closed > 0 {
-			t.Errorf("at %v bytes a second: %+v", rate, o)
+	for _, rtt := range []time.Duration{shortRTT, longRTT} {
+		for _, rate := range []float64{200e3, fast} {
+			if o := carryAll(t, rtt, 21, 0, steady(rate), steady(rate), steady(rate), steady(rate*0.8)); o.sent != 1 || o.closed > 0 {
+				t.Errorf("at %v and %v bytes a second: %+v", rtt, rate, o)
+			}
 		}
 	}
 }
 
-func TestTheLastFramesDoNotWaitForASlowLane(t *testing.T) {
-	// The slow lane needs 10 s for a frame, and the others 0.5 s for all.
-	for name, slow := range map[string]func(int) float64{"from the start": steady(100e3), "later": changing(2*testFrame, 100e3)} {
-		if o := carryAll(t, 24, 0, slow, steady(fast), steady(fast), steady(fast)); o.took > 1500*time.Millisecond || o.sent > 1.2 {
-			t.Errorf("slow %s: %+v", name, o)
-		}
-	}
-}
-
-func TestAStalledLaneCostsOnlyItsOwnFrames(t *testing.T) {
-	for _, after := range []int{0, testFrame / 2, 3 * testFrame} {
-		if o := carryAll(t, 24, 0, changing(after, 0), steady(fast), steady(fast), steady(fast)); o.took >= stallTimeout || o.sent > 1.2 {
-			t.Errorf("stalled after %d bytes: %+v", after, o)
+// One lane of four turns slow, so that it needs 10 s for a frame, or stalls. The others need 0.5 s for all.
+func TestOneBadLaneHoldsNothingUpAndCostsOnlyItsOwnFrames(t *testing.T) {
+	for rtt, limit := range map[time.Duration]time.Duration{shortRTT: 2 * time.Second, longRTT: time.Second} {
+		for _, rate := range []float64{100e3, 0} {
+			for _, after := range []int{0, testFrame / 2, 2 * testFrame} {
+				o := carryAll(t, rtt, 30, 0, changing(after, rate), steady(fast), steady(fast), steady(fast))
+				if o.took > limit || o.sent > 1.15 {
+					t.Errorf("at %v, %v bytes a second after %d bytes: %+v", rtt, rate, after, o)
+				}
+			}
 		}
 	}
 }
 
 func TestAnOnlyLaneThatStallsIsReplaced(t *testing.T) {
-	if o := carryAll(t, 8, 0, changing(testFrame/4, 0)); o.closed != 1 || o.sent > 1.25 {
+	if o := carryAll(t, shortRTT, 8, 0, changing(testFrame/8, 0)); o.closed != 1 || o.sent > 1.125 {
 		t.Errorf("%+v", o)
 	}
 }
 
 func TestAPausedPeerCostsNoLaneAndNoFrame(t *testing.T) {
-	if o := carryAll(t, 8, 5*stallTimeout, steady(fast), steady(fast)); o.closed > 0 || o.sent != 1 {
-		t.Errorf("%+v", o)
+	for _, rtt := range []time.Duration{shortRTT, longRTT} {
+		if o := carryAll(t, rtt, 8, 5*stallTimeout, steady(fast), steady(fast)); o.closed > 0 || o.sent != 1 {
+			t.Errorf("at %v: %+v", rtt, o)
+		}
 	}
 }

@@ -71,6 +71,13 @@ func (p *pacer) update(sample Stats) {
 	}
 }
 
+// baseRTT is the path's round trip without a queue, or 0 if the lanes have not told.
+func (p *pacer) baseRTT() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.window.baseRTT
+}
+
 // endRound reports whether the lanes have used nearly all of the rate since the last call,
 // and whether the path loses packets at random.
 func (p *pacer) endRound() (paced, lossy bool) {

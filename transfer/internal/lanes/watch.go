@@ -2,7 +2,6 @@ package lanes
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/warp/warp/internal/wait"
@@ -10,21 +9,28 @@ import (
 )
 
 const (
-	// No frame is late before this. Busy processors hold a lane up for less.
-	minLateness = 200 * time.Millisecond
+	watchPeriod = 50 * time.Millisecond // at most
+	// No frame is late before this. On a short link, a busy or paused peer is the likelier cause, and shows by then.
+	lateOnLongLink  = 200 * time.Millisecond
+	lateOnShortLink = 3 * stallTimeout / 4
 	// Late frames are repeated only while the repeats are less than this share of all that was sent.
 	maxRepeated = 0.2
 )
 
 // watch closes stalled lanes, has idle ones repeat late frames, and tells the pacer about the path, until ctx ends.
 func (o *Outbox) watch(ctx context.Context) {
-	period := minLateness / 4
+	period := watchPeriod
 	if o.rtt >= LongLink {
 		period = min(o.rtt/4, period)
 	}
 	for wait.Sleep(ctx, period) == nil {
 		o.mu.Lock()
-		stalled := slices.DeleteFunc(slices.Clone(o.lanes), func(c *laneWriter) bool { return c.owe(period) <= stallTimeout+8*o.rtt })
+		var stalled []*laneWriter
+		for _, c := range o.lanes {
+			if c.measureRate(period, max(lateOnLongLink, 3*o.rtt)); c.owe(period) > stallTimeout+8*o.rtt {
+				stalled = append(stalled, c)
+			}
+		}
 		o.repeatLateFrames()
 		if o.rtt >= LongLink {
 			o.pacer.update(o.sample())
@@ -36,13 +42,27 @@ func (o *Outbox) watch(ctx context.Context) {
 	}
 }
 
-// owe adds to the time for which c has owed a receipt, and returns that. Counting periods leaves out
-// any pause of this process. A pause of the peer or the whole path is left out too: new lanes would
-// fare no better, and every frame in flight would be sent twice.
+// measureRate updates the lane's rate, which is a moving average over about the given span.
+func (c *laneWriter) measureRate(period, span time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.rate += (float64(c.received-c.measured) - c.rate*period.Seconds()) / span.Seconds()
+	c.measured = c.received
+}
+
+// owe adds to the time for which c has owed a receipt and its frames, and returns the first. Counting
+// periods leaves out any pause of this process. A pause of the peer or the whole path is left out too:
+// other lanes would fare no better, and every frame in flight would be sent twice.
 func (c *laneWriter) owe(period time.Duration) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.owed += period; c.written == c.received || c.conn.PeerSilent() {
+	silent := c.conn.PeerSilent()
+	for i := range c.carrying {
+		if c.carrying[i].age += period; silent || c.busy {
+			c.carrying[i].age = 0
+		}
+	}
+	if c.owed += period; silent || c.written == c.received {
 		c.owed = 0
 	}
 	return c.owed
@@ -74,16 +94,19 @@ func (o *Outbox) latestFrame(idle *laneWriter) (latest *frame) {
 	if !free || last.size == 0 {
 		return nil
 	}
-	var longest time.Duration
+	least, longest := lateOnShortLink, time.Duration(0)
+	if o.pacer.baseRTT() >= LongLink { // the round trip of pairing may only show that a host was busy
+		least = lateOnLongLink
+	}
 	for _, c := range o.lanes {
 		c.mu.Lock()
 		for _, p := range c.carrying {
 			// A fleet's receiver takes a second copy of a shared frame for a fault.
-			if f := p.frame; c.busy || f.repeated || o.unacked[f.number] != f || f.number&protocol.SharedFrame != 0 {
+			if f := p.frame; f.repeated || o.unacked[f.number] != f || f.number&protocol.SharedFrame != 0 {
 				continue
 			}
-			needed := max(minLateness, scale(last.took, max(p.size, last.size), last.size))
-			if left := c.timeLeft(p); time.Since(p.began) > needed && left > max(needed, longest) {
+			needed := max(least, scale(last.took, max(float64(p.size)/float64(last.size), 1)))
+			if left := c.timeLeft(p); p.age > needed && left > max(needed, longest) {
 				latest, longest = p.frame, left
 			}
 		}
@@ -92,16 +115,12 @@ func (o *Outbox) latestFrame(idle *laneWriter) (latest *frame) {
 	return latest
 }
 
-// timeLeft estimates when a frame will have arrived, from the lane's rate since it took the frame.
-// A lane that has been silent for a while may stay so as long again.
+// timeLeft estimates when a frame will have arrived. A lane that has been silent for a while may stay so as long again.
 func (c *laneWriter) timeLeft(p passage) time.Duration {
-	return max(c.owed, scale(time.Since(p.began), int(p.end-c.received), int(c.received-p.receivedBefore)))
+	return max(c.owed, scale(time.Second, float64(p.end-c.received)/max(c.rate, 1)))
 }
 
-// scale returns d × numerator ÷ denominator, or an hour if that is more.
-func scale(d time.Duration, numerator, denominator int) time.Duration {
-	return time.Duration(min(float64(d)*float64(numerator)/float64(max(denominator, 1)), float64(time.Hour)))
-}
+func scale(d time.Duration, factor float64) time.Duration { return time.Duration(float64(d) * factor) }
 
 // sample adds up what the lanes have sent and lost since the last one. Its packet size and round trip are means.
 func (o *Outbox) sample() (total Stats) {

@@ -48,7 +48,7 @@ func (b bottleneck) shares() (lanes, flow float64) {
 		}
 		total := sent + other.size
 		held := min(total, b.packets*(1+b.queue))
-		rtt := scale(baseRTT, int(max(held, b.packets)), int(b.packets))
+		rtt := scale(baseRTT, max(held/b.packets, 1))
 		if b.spike && elapsed == 2*baseRTT {
 			rtt *= 2
 		}

@@ -32,6 +32,8 @@ type laneWriter struct {
 
 	mu                sync.Mutex
 	written, received uint64
+	measured          uint64        // what was received when rate was last updated
+	rate              float64       // bytes a second
 	carrying          []passage     // the frames without a full receipt, oldest first
 	last              passage       // the latest with one
 	busy              bool          // as the last receipt said
@@ -40,12 +42,12 @@ type laneWriter struct {
 
 // A passage is one frame's way along one lane.
 type passage struct {
-	frame          *frame
-	size           int
-	end            uint64 // the receipt that covers the frame
-	receivedBefore uint64 // the lane's last receipt when it took the frame
-	began          time.Time
-	took           time.Duration
+	frame *frame
+	size  int
+	end   uint64 // the receipt that covers the frame
+	began time.Time
+	age   time.Duration // as the watcher counts
+	took  time.Duration // until the receipt
 }
 
 // Carry writes frames to a lane until it dies or stalls, or the outbox is
@@ -101,7 +103,7 @@ func (c *laneWriter) begin(f *frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	size := len(f.sealed)
-	c.carrying = append(c.carrying, passage{frame: f, size: size, end: c.written + uint64(size), receivedBefore: c.received, began: time.Now()})
+	c.carrying = append(c.carrying, passage{frame: f, size: size, end: c.written + uint64(size), began: time.Now()})
 }
 
 func (o *Outbox) write(ctx context.Context, c *laneWriter, sealed []byte) error {
