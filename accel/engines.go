@@ -37,6 +37,7 @@ func startCUDA(options Options, buffers *pool.Pool) (gpuEngine, error) {
 	}
 	if options.Mode == Auto {
 		engine.Patience = loadPatience
+		engine.LeaveRoom()
 	}
 	return engine, nil
 }

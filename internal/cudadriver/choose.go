@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// minFree is the free memory without which a device is left alone. The frame engine takes a sixth of it.
+	// minFree is the free memory without which a device is left alone. Half of it stays free.
 	minFree = 2 << 30
 	// maxIdleUse is the memory that other programs, such as a desktop, may use on an idle device.
 	maxIdleUse = 1 << 30

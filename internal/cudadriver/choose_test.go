@@ -36,6 +36,13 @@ func (m *mockDriver) releaseContext(ordinal int) error  { m.gpus[ordinal].contex
 func (m *mockDriver) freeMemory() (int64, error)        { return 79*gib - m.gpus[m.current].used, nil }
 func (*mockDriver) loadModule(string) (handle, error)   { return 0, errors.New("out of memory") }
 
+func (m *mockDriver) alloc(size int) (Pointer, error) {
+	m.gpus[m.current].used += int64(size)
+	return 1, nil
+}
+
+func (*mockDriver) free(Pointer) error { return nil }
+
 func (m *mockDriver) retainContext(ordinal int) (handle, error) {
 	m.gpus[ordinal].contexts++
 	m.gpus[ordinal].touched = true
@@ -105,6 +112,22 @@ func TestANamedGPUIsSharedButNeverFilled(t *testing.T) {
 		t.Fatal(err)
 	}
 	release()
+}
+
+func TestAGrowingEngineLeavesRoom(t *testing.T) {
+	mock(t, false, &mockGPU{used: 79*gib - minFree})
+	d, err := Open(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Close()
+	d.LeaveRoom()
+	if _, err := d.Alloc(gib); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := d.Alloc(1); err == nil || !strings.Contains(err.Error(), "GPU 0 has only 1024 MiB free") {
+		t.Errorf("taking from the last GiB: %v", err)
+	}
 }
 
 func TestAFailureToLoadNamesItsCause(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // minimumVersion is the oldest CUDA that loads the embedded PTX.
@@ -27,6 +28,8 @@ type Device struct {
 	batches batchCopier // nil if the binding or the driver has none
 	ordinal int
 	context handle
+
+	leavesRoom atomic.Bool
 
 	mu   sync.Mutex
 	undo []func() error
@@ -129,8 +132,16 @@ func (d *Device) FreeMemory() (free int64, err error) {
 	return free, err
 }
 
+// LeaveRoom has Alloc fail from now on where it would take the last of the memory from other programs.
+func (d *Device) LeaveRoom() { d.leavesRoom.Store(true) }
+
 // Alloc returns device memory.
 func (d *Device) Alloc(size int) (Pointer, error) {
+	if d.leavesRoom.Load() {
+		if free, err := d.FreeMemory(); err == nil && free-int64(size) < minFree/2 {
+			return 0, fmt.Errorf("GPU %d has only %d MiB free", d.ordinal, free>>20)
+		}
+	}
 	return own(d, func() (Pointer, error) { return d.api.alloc(size) }, d.api.free)
 }
 

@@ -83,6 +83,13 @@ func (e *Engine) Device() (name string, memory int64) {
 	return d.Name, d.Memory
 }
 
+// LeaveRoom keeps further streams and packings from taking the last of a device's memory.
+func (e *Engine) LeaveRoom() {
+	for _, g := range e.gpus {
+		g.device.LeaveRoom()
+	}
+}
+
 // Close waits for the calls under way. Later ones are declined.
 func (e *Engine) Close() {
 	e.calls.Lock()
