@@ -23,6 +23,17 @@ bench() {
 	"$1" -test.run '^$' -test.benchtime 1x -test.bench "$2" -test.count "$3"
 }
 
+# sanitize BINARY [FLAG...] runs a short suite, in its own folder, under both tools.
+sanitize() (
+	cd "$(dirname "$1")"
+	binary=./$(basename "$1")
+	shift
+	for tool in memcheck racecheck; do
+		echo "$binary, $tool"
+		compute-sanitizer --tool "$tool" --error-exitcode 1 "$binary" -test.short "$@"
+	done
+)
+
 # shows PATTERN COMMAND... prints the command's output, in which the pattern must occur.
 shows() {
 	pattern=$1
@@ -41,28 +52,19 @@ for step; do
 		done
 		;;
 	sanitize)
-		for tool in memcheck racecheck; do
-			echo "$tool"
-			(cd accel && compute-sanitizer --tool "$tool" --error-exitcode 1 ./accel.test -test.short)
-			(cd slide/engine && compute-sanitizer --tool "$tool" --error-exitcode 1 ./engine.test -test.short)
-			compute-sanitizer --tool "$tool" --error-exitcode 1 coef/coefcuda/coefcuda.test -test.short
-		done
+		for binary in accel/accel.test slide/engine/engine.test coef/coefcuda/coefcuda.test; do sanitize "$binary"; done
 		;;
 	zstd)
 		accel/accel.test -test.run Zstd -test.v
-		for tool in memcheck racecheck; do
-			compute-sanitizer --tool "$tool" --error-exitcode 1 accel/accel.test -test.short -test.run 'ZstdRoundTrips|MutatedZstd'
-		done
+		sanitize accel/accel.test -test.run 'ZstdRoundTrips|MutatedZstd'
 		bench accel/accel.test Zstd 3
 		bench accel/internal/cuda/cuda.test Zstd 1
 		;;
 	coef)
 		coef/coefcuda/coefcuda.test
 		(cd slide && ./slide.test -test.run 'EnginesMakeTheSameFiles$|OnTheGPU')
-		for tool in memcheck racecheck; do
-			compute-sanitizer --tool "$tool" --error-exitcode 1 coef/coefcuda/coefcuda.test -test.short
-		done
-		(cd slide/engine && compute-sanitizer --error-exitcode 1 ./engine.test -test.short -test.run EveryStep)
+		sanitize coef/coefcuda/coefcuda.test
+		sanitize slide/engine/engine.test -test.run EveryStep
 		bench coef/coefcuda/coefcuda.test . 1
 		;;
 	gorgonia)
@@ -78,17 +80,13 @@ for step; do
 	jpeg)
 		accel/internal/jpegcuda/jpegcuda.test
 		accel/accel.test -test.run JPEG
-		for tool in memcheck racecheck; do
-			compute-sanitizer --tool "$tool" --error-exitcode 1 accel/accel.test -test.short -test.run 'JPEGLayout|JPEGScan|MalformedJPEG'
-		done
+		sanitize accel/accel.test -test.run 'JPEGLayout|JPEGScan|MalformedJPEG'
 		bench accel/accel.test JPEG 1
 		bench accel/internal/cuda/cuda.test JPEG 1
 		;;
 	delta)
 		accel/accel.test -test.run 'Difference|WrongBase|DamagedParts|Hash'
-		for tool in memcheck racecheck; do
-			compute-sanitizer --tool "$tool" --error-exitcode 1 accel/accel.test -test.short -test.run 'Differences|DamagedParts'
-		done
+		sanitize accel/accel.test -test.run 'Differences|DamagedParts'
 		bench accel/accel.test Differences 1
 		bench accel/internal/cuda/cuda.test Delta 1
 		;;

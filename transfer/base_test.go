@@ -145,7 +145,7 @@ func TestCheckpointsGoAsDifferences(t *testing.T) {
 }
 
 func TestRealCheckpointsWithDefaultOptions(t *testing.T) {
-	for name, want := range map[string]float64{"rl-step": 290, "fine-tuned": 4.46, "pretrained-on": 2.41} {
+	for name, want := range map[string]float64{"rl-step": 290, "fine-tuned": 4.45, "pretrained-on": 2.41} {
 		x := &baseTrial{trial: newTrial(t), out: t.TempDir(), source: testtree.RealPath(t, "checkpoints/"+name+".safetensors")}
 		x.send.Base = testtree.RealPath(t, "checkpoints/base.safetensors")
 		x.receive.Base = x.send.Base

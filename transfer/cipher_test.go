@@ -31,7 +31,8 @@ func TestTheSenderFollowsEachAcksCipher(t *testing.T) {
 	m.Send(&protocol.Accept{Window: 1})
 	await[*protocol.Finish](m)
 	m.Send(&protocol.Answer{})
-	go m.refusal() // the link opens lanes only while it is read
+	hungUp := make(chan string)
+	go func() { hungUp <- m.refusal() }() // the link opens lanes only while it is read
 	lane, received := <-m.Lanes(), uint64(0)
 	for i, want := range []protocol.Cipher{protocol.ChaCha, cpuCipher(t), protocol.ChaCha} {
 		f := protocol.Frame{Sealed: make([]byte, protocol.MaxFrameSize)}
@@ -49,7 +50,8 @@ func TestTheSenderFollowsEachAcksCipher(t *testing.T) {
 		}
 		m.Send(&protocol.Ack{Frame: f.Number, Wanted: protocol.AES - protocol.Cipher(i%2)})
 	}
-	m.quit()
+	m.Send(&protocol.Fail{Reason: "enough"})
+	<-hungUp
 	sender()
 }
 
