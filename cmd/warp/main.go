@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,7 @@ const (
 )
 
 func main() {
+	runtime.KeepAlive(minHeap)
 	ctx := watchSignals()
 	out := newOutput()
 	root := rootCommand(out)
