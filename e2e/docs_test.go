@@ -141,8 +141,8 @@ func TestManualsLinks(t *testing.T) {
 
 // TestManualsToolsAreRun covers the commands that stand in the text rather than in a block.
 func TestManualsToolsAreRun(t *testing.T) {
-	// These need a GPU, a quiet machine or a scheduler.
-	byHand := []string{"make bench", "gpu-bundle/gpu-check.sh", "scripts/fleet.sh", "scripts/slurm.sh"}
+	// These need a GPU, a quiet machine, the whole history or a scheduler.
+	byHand := []string{"make bench", "gpu-bundle/gpu-check.sh", "scripts/against-release.sh", "scripts/fleet.sh", "scripts/slurm.sh"}
 	for path, text := range pages(t) {
 		for _, match := range tool.FindAllStringSubmatch(text, -1) {
 			if !stepOfCI(t, match[1]) && !slices.Contains(byHand, match[1]) {
