@@ -80,17 +80,15 @@ func (s *Sealer) nextNumber() uint64 {
 func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 	p.count(f)
 	f.Number, f.Cipher = s.nextNumber(), protocol.ChaCha
-	if gpu := p.activeGPU(); gpu != nil {
+	onGPU, err = p.tryGPU(func(gpu gpuEngine) error {
 		err := gpu.Seal(&s.key, f)
-		if err == nil {
-			return true, nil
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			f.Number = s.nextNumber() // the CPU may compress it differently, and a nonce must not meet two plaintexts
 		}
-		if !errors.Is(err, errors.ErrUnsupported) {
-			if err := p.fallBackToCPU(err); err != nil {
-				return false, err
-			}
-			f.Number = s.nextNumber()
-		}
+		return err
+	})
+	if onGPU || err != nil {
+		return onGPU, err
 	}
 	if s.aes.Load() {
 		f.Cipher = cpu.Cipher()
@@ -103,16 +101,8 @@ func (p *Pipeline) Seal(s *Sealer, f *protocol.Frame) (onGPU bool, err error) {
 // other error is the GPU's, in Mode GPU. The GPU takes the same frames as in Seal.
 func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err error) {
 	defer p.count(f)
-	if gpu := p.activeGPU(); gpu != nil {
-		err := gpu.Open(key, f)
-		if err == nil || errors.Is(err, protocol.ErrForged) || errors.Is(err, protocol.ErrMalformed) {
-			return err == nil, err
-		}
-		if !errors.Is(err, errors.ErrUnsupported) {
-			if err := p.fallBackToCPU(err); err != nil {
-				return false, err
-			}
-		}
+	if onGPU, err = p.tryGPU(func(gpu gpuEngine) error { return gpu.Open(key, f) }); onGPU || err != nil {
+		return onGPU, err
 	}
 	return false, p.cpu.Open(key, f)
 }
@@ -121,17 +111,32 @@ func (p *Pipeline) Open(key *protocol.Key, f *protocol.Frame) (onGPU bool, err e
 // data of 64 KiB or more that comes from Buffer. An error is the GPU's, in Mode GPU.
 func (p *Pipeline) Hash(piece protocol.Piece, data []byte) (hash protocol.Hash, onGPU bool, err error) {
 	p.coded.Add(int64(len(data)))
-	if gpu := p.activeGPU(); gpu != nil && len(data) >= minGPUHash {
-		if hash, err = gpu.Hash(piece, data); err == nil {
-			return hash, true, nil
-		}
-		if !errors.Is(err, errors.ErrUnsupported) {
-			if err := p.fallBackToCPU(err); err != nil {
-				return hash, false, err
-			}
-		}
+	if len(data) >= minGPUHash {
+		onGPU, err = p.tryGPU(func(gpu gpuEngine) (err error) {
+			hash, err = gpu.Hash(piece, data)
+			return err
+		})
+	}
+	if onGPU || err != nil {
+		return hash, onGPU, err
 	}
 	return p.cpu.Hash(piece, data), false, nil
+}
+
+// tryGPU runs work if a GPU is held. If that is not done and there is no error, it is left to the CPU.
+func (p *Pipeline) tryGPU(work func(gpuEngine) error) (done bool, err error) {
+	gpu := p.activeGPU()
+	if gpu == nil {
+		return false, nil
+	}
+	switch err := work(gpu); {
+	case err == nil, errors.Is(err, protocol.ErrForged), errors.Is(err, protocol.ErrMalformed):
+		return err == nil, err
+	case errors.Is(err, errors.ErrUnsupported):
+		return false, nil
+	default:
+		return false, p.fallBackToCPU(err)
+	}
 }
 
 func (p *Pipeline) activeGPU() gpuEngine {

@@ -103,7 +103,7 @@ func chunkFrame(codec protocol.Codec, hints []jpegpack.Hint, content, sealed []b
 
 // rate prepares some inputs and keeps the pipeline full of work on them: first briefly,
 // for the buffers to be pinned and the streams to be made, and then timed. Only what the
-// GPU takes counts.
+// engine of the pipeline's mode takes counts.
 func (p *Pipeline) rate(prepare func(i int, input []byte) ([]byte, error), work func(input, output []byte) (bool, error)) (rate float64, err error) {
 	ctx, fail := context.WithCancelCause(context.Background())
 	defer fail(nil)
@@ -130,7 +130,7 @@ func (p *Pipeline) rate(prepare func(i int, input []byte) ([]byte, error), work 
 				output, err := p.Buffer(ctx)
 				if err == nil {
 					var onGPU bool
-					if onGPU, err = work(input, output); onGPU {
+					if onGPU, err = work(input, output); onGPU || p.options.Mode == CPU {
 						taken.Add(1)
 					}
 					p.Release(output)
