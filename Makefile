@@ -63,6 +63,7 @@ gpu-bundle:
 	go test -c -ldflags='-s -w' -o gpu-bundle/transfer.bench ./transfer
 	mkdir -p gpu-bundle/goroot/src # as real source text
 	cp -R --no-preserve=mode $(addprefix "$$(go env GOROOT)"/src/,go net os) gpu-bundle/goroot/src/
+	cp --parents kernels/*/*.cuh gpu-bundle/ # tests compare Go's layouts with them
 	cp kernels/gpu-check.sh scripts/gpu-transfers.sh gpu-bundle/
 ifdef CUDA # adds the conformance suite through gorgonia, which needs this host's glibc or a later one
 	$(with-cuda) go test -c -tags gorgonia -ldflags='-s -w' -o gpu-bundle/accel/gorgonia.suite ./accel

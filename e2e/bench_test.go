@@ -53,12 +53,13 @@ func TestBenchAlone(t *testing.T) {
 	t.Parallel()
 	data, out := testtree.Write(t, t.TempDir(), "random", testtree.Random(8*mebibyte, 1)), t.TempDir()
 	stages := strings.Fields("host/disk_read host/disk_write host/cpu_seal host/cpu_open link/quic link/tcp")
-	gpu := os.Getenv("WARP_REQUIRE_GPU") == "1"
+	args, gpu := []string{"bench", data, "--out", out}, os.Getenv("WARP_REQUIRE_GPU") == "1"
 	if gpu {
+		args = append(args, "--device", "0") // which other tests keep busy
 		stages = append(stages, strings.Fields(`host/gpu_seal host/gpu_open host/pcie_upload host/pcie_download host/pcie_both_ways
 			host/gpu_hash host/gpu_encode host/gpu_encrypt host/gpu_decrypt host/gpu_decode`)...)
 	}
-	b := benched(start(t, "bench", data, "--out", out), stages...)
+	b := benched(start(t, args...), stages...)
 	if !b.Sends || b.Files != 1 || b.Bytes != 8*mebibyte || b.WireBytes < b.Bytes || gpu && b.NoGPU != "" {
 		t.Errorf("%+v does not describe the job", b)
 	}

@@ -24,6 +24,7 @@ func requireGPU(t *testing.T) {
 }
 
 func TestGPUEnds(t *testing.T) {
+	t.Parallel()
 	requireGPU(t)
 	source := mixedTree(t)
 	for _, c := range []struct{ sender, receiver, codec string }{{"gpu", "gpu", "huffman"}, {"gpu", "cpu", "rans"}, {"cpu", "gpu", "rans"}, {"gpu", "gpu", "lz4"}} {
@@ -43,6 +44,7 @@ func cachedWeights(t *testing.T) string {
 }
 
 func TestTheGPUSendsACachedFile(t *testing.T) {
+	t.Parallel()
 	requireGPU(t)
 	source := cachedWeights(t)
 	for _, codec := range []string{"auto", "huffman"} {
@@ -53,6 +55,7 @@ func TestTheGPUSendsACachedFile(t *testing.T) {
 }
 
 func TestAFileThatShrinksUnderTheGPUIsNamed(t *testing.T) {
+	t.Parallel()
 	requireGPU(t)
 	source, out := cachedWeights(t), tempDir(t)
 	sender, receiver := startPair(t, []string{source, "--engine", "gpu", "--codec", "none", "--limit", "3M"}, "--out", out)
@@ -63,6 +66,7 @@ func TestAFileThatShrinksUnderTheGPUIsNamed(t *testing.T) {
 }
 
 func TestGPUsCheckWhatIsThereAlready(t *testing.T) {
+	t.Parallel()
 	requireGPU(t)
 	const size = 18*mebibyte + 100_000 // one check's worth of pages, and chunks that are read
 	content, dir := testtree.Random(size, 1), tempDir(t)
@@ -91,6 +95,7 @@ func TestGPUsCheckWhatIsThereAlready(t *testing.T) {
 }
 
 func TestAFleetUsesTheGPU(t *testing.T) {
+	t.Parallel()
 	requireGPU(t)
 	base, next := nextStep(t, 64)
 	for _, withBase := range []int{0, 4} {

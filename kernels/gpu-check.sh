@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs on a GPU host, from the folder that make gpu-bundle gathers.
 #
-#   gpu-check.sh test       every test binary, none of which may skip for want of a GPU
+#   gpu-check.sh test       every test that concerns the GPU; none may skip for want of one, and it must be idle
 #   gpu-check.sh sanitize   the short suites of both engines under compute-sanitizer
 #   gpu-check.sh gorgonia   accel's suite through gorgonia.org/cu, if the bundle was made with CUDA=
 #   gpu-check.sh commands   warp doctor and warp bench, which must both use the GPU
@@ -22,6 +22,15 @@ command -v go > /dev/null || export GOROOT="$PWD/goroot"
 bench() {
 	"$1" -test.run '^$' -test.benchtime 1x -test.bench "$2" -test.count "$3"
 }
+
+# suite BINARY [FLAG...] runs tests in their own folder, and prints their output in one piece.
+suite() (
+	binary=$1 status=0
+	shift
+	output=$(cd "$(dirname "$binary")" && "./$(basename "$binary")" "$@" 2>&1 < /dev/null) || status=$?
+	printf '%s: %s\n' "$binary" "$output"
+	exit $status
+)
 
 # sanitize BINARY [FLAG...] runs a short suite, in its own folder, under both tools.
 sanitize() (
@@ -46,10 +55,18 @@ shows() {
 for step; do
 	case $step in
 	test)
-		find "$PWD" -name '*.test' | sort | while read -r binary; do
-			echo "$binary"
-			(cd "$(dirname "$binary")" && "$binary" < /dev/null)
+		# These watch the GPU's memory, so nothing runs beside them.
+		alone='^TestAuto.*GPU|DoctorOnThisHost'
+		suite cudadriver/cudadriver.test
+		suite e2e/e2e.test -test.run "$alone"
+		suite e2e/e2e.test -test.run 'GPU|BenchAlone' -test.skip "$alone" &
+		running=$! failed=0
+		for binary in accel/*.test accel/internal/*/*.test coef/*/*.test slide/*.test slide/*/*.test; do
+			suite "$binary" &
+			running="$running $!"
 		done
+		for process in $running; do wait "$process" || failed=1; done
+		[ $failed = 0 ]
 		;;
 	sanitize)
 		for binary in accel/accel.test slide/engine/engine.test coef/coefcuda/coefcuda.test; do sanitize "$binary"; done
