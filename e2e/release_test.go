@@ -135,6 +135,20 @@ func TestReleasePairsThroughSSH(t *testing.T) {
 	})
 }
 
+func TestReleaseAsAFarEndNamesTheFlagThatItLacks(t *testing.T) {
+	h, file := newBareHost(t), newCargo(t, 1000)
+	h.script("bin/warp", `exec '`+string(release(t))+`' "$@"`)
+	push, pull := []string{"send", file.source, "--to", "box:" + file.out}, []string{"receive", "--from", "box:" + file.source, "--out", file.out}
+	for flag, args := range map[string][]string{"--atomic": push, "--ssh-only": push, "--deidentify": pull, "--growing": pull} {
+		h.start(nil, append(args, flag)...).says(1, "warp on box is too old for "+flag+", and nothing was changed")
+	}
+	h.start(nil, "sync", file.source, "a,b:"+file.out+"/file").says(1, "warp on b is too old for sync")
+
+	receiver := h.start(nil, append(pull, "--codec", "JPEG")...)
+	file.arrives("", receiver)
+	receiver.says(0, "too old for this --codec, and does without it")
+}
+
 func TestReleasePairsAtARelay(t *testing.T) {
 	eachWayRound(t, func(t *testing.T, from, to program) {
 		for _, server := range []program{from, to} {

@@ -3,11 +3,9 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/warp/warp/internal/filter"
 	"github.com/warp/warp/internal/shard"
@@ -40,20 +38,11 @@ func Sync(ctx context.Context, source, destination string, options SyncOptions) 
 	switch {
 	case from.remote:
 		s.Source = s.Source[:1]
-		return explainOldFarEnd(s.receive(ctx, to.path, meet.InSSH(source, protocol.Sender, s.forFarEnd())))
+		return s.receive(ctx, to.path, meet.InSSH(source, protocol.Sender, s.forFarEnd()))
 	case to.remote:
-		return explainOldFarEnd(s.send(ctx, from.path, topName(to.path), meet.InSSH(destination, protocol.Receiver, s.forFarEnd())))
+		return s.send(ctx, from.path, topName(to.path), meet.InSSH(destination, protocol.Receiver, s.forFarEnd()))
 	}
 	return s.copy(ctx, from.path, to.path)
-}
-
-// explainOldFarEnd rewords the refusal of a far end from before sync, which names whichever option it meets first.
-// Such a far end reports no kind of error, so its text is all that there is to go by.
-func explainOldFarEnd(summary Summary, err error) (Summary, error) {
-	if errors.Is(err, ErrPeer) && strings.Contains(err.Error(), "cannot take an option") {
-		err = failure.Mark(errors.New("warp on the other host is too old for sync, and nothing was changed: update it, or add --install"), ErrPeer)
-	}
-	return summary, err
 }
 
 // topName returns the name under which a sync offers its top. Only the event of a single file shows it.

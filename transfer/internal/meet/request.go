@@ -41,10 +41,16 @@ type report struct {
 
 // A setting is a field of the options that may travel.
 type setting struct {
-	name      string
-	optional  bool
-	byDefault string
-	value     reflect.Value
+	name     string
+	optional bool
+	tag      reflect.StructTag
+	value    reflect.Value
+}
+
+// hasValueOf reports whether the setting has the value that its tag gives under key.
+func (s setting) hasValueOf(key string) bool {
+	text, tagged := s.tag.Lookup(key)
+	return tagged && strings.EqualFold(strings.TrimSpace(fmt.Sprint(s.value)), text)
 }
 
 // settingsOf yields the fields that may travel of a pointer to options, which may be nil.
@@ -56,7 +62,7 @@ func settingsOf(options any) iter.Seq[setting] {
 		}
 		for _, field := range reflect.VisibleFields(value.Type()) {
 			name, optional := strings.CutSuffix(field.Tag.Get("ssh"), ",optional")
-			if name != "" && name != "-" && !yield(setting{name, optional, field.Tag.Get("default"), value.FieldByIndex(field.Index)}) {
+			if name != "" && name != "-" && !yield(setting{name, optional, field.Tag, value.FieldByIndex(field.Index)}) {
 				return
 			}
 		}
@@ -66,11 +72,11 @@ func settingsOf(options any) iter.Seq[setting] {
 // add takes those options that may travel and are in use, so that an older far end fails on no other.
 func (r *request) add(options any) error {
 	for s := range settingsOf(options) {
-		if s.value.IsZero() || s.byDefault != "" && strings.EqualFold(strings.TrimSpace(fmt.Sprint(s.value)), s.byDefault) {
+		if s.value.IsZero() || s.hasValueOf("default") {
 			continue
 		}
 		to := &r.Settings
-		if s.optional {
+		if s.optional || s.hasValueOf("optional") {
 			to = &r.Optional
 		}
 		if *to == nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/warp/warp/internal/ssh"
@@ -101,7 +102,8 @@ func newFarEnd(e *session.Endpoint, places []string, role protocol.Role, far any
 	if err != nil {
 		return nil, err
 	}
-	if f.ssh, err = ssh.NewSSH(host, o.SSH, o.RemoteWarp, func(line string) { e.Report.Notice("ssh: " + line) }); err != nil {
+	notify := func(line string) { e.Report.Notice("ssh: " + strings.TrimPrefix(line, "ssh: ")) }
+	if f.ssh, err = ssh.NewSSH(host, o.SSH, o.RemoteWarp, notify); err != nil {
 		return nil, err
 	}
 	if o.Install != "" {
@@ -202,13 +204,11 @@ func (f *farEnd) sendRequest() <-chan error {
 			switch {
 			case report.Notice != "":
 				f.Notify(f.ssh.Host + ": " + report.Notice)
-			case report.Usage:
-				outcome = link.Final(failure.Usagef("%s: %s", f.ssh.Host, report.Error))
 			case report.Error != "":
-				outcome = link.Final(failure.FromPeer(fmt.Errorf("%w: %s: %s", failure.ErrPeer, f.ssh.Host, report.Error), report.Kind))
+				outcome = link.Final(f.request.explain(f.ssh.Host, report))
 			case report.Ready && len(ready) == 0:
 				for _, name := range f.request.ignored(report) {
-					f.Notify(fmt.Sprintf("warp on %s is older, and does without the option %s", f.ssh.Host, name))
+					f.Notify(fmt.Sprintf("warp on %s is too old for %s, and does without it", f.ssh.Host, flagFor(name)))
 				}
 				ready <- nil
 			}

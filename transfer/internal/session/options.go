@@ -17,8 +17,9 @@ import (
 //	ssh:"Name"           yes; a far end that does not know it refuses
 //	ssh:"Name,optional"  yes; a far end that does not know it does without, and the user is told
 //
-// A field does not travel while it is zero, or has the value of its default tag. One that never
-// travels is ignored in Far, unless far:"refuse" makes setting it there an error.
+// A field does not travel while it is zero, or has the value of its default tag. With the value
+// of its optional tag, it travels as an optional one. A field that never travels is ignored in Far,
+// unless far:"refuse" makes setting it there an error.
 
 // Options are what both ends have in common. Text is read as the command's flags
 // of the same names are, and an empty field takes the default.
@@ -76,9 +77,9 @@ type Options struct {
 // SendOptions configure Send and Bench.
 type SendOptions struct {
 	Options
-	Codec       string   `ssh:"Codec" default:"auto"` // auto, none, huffman, rans, lz4, zstd or jpeg
-	Limit       int64    `ssh:"Limit"`                // the most wire bytes a second
-	Exclude     []string `ssh:"Exclude"`              // globs; one without a leading slash matches at any depth
+	Codec       string   `ssh:"Codec" default:"auto" optional:"jpeg"` // auto, none, huffman, rans, lz4, zstd or jpeg
+	Limit       int64    `ssh:"Limit"`                                // the most wire bytes a second
+	Exclude     []string `ssh:"Exclude"`                              // globs; one without a leading slash matches at any depth
 	FollowLinks bool     `ssh:"FollowLinks"`
 	// Growing sends a file that is being appended to as far as it stood when it was found.
 	Growing bool `ssh:"Growing"`
