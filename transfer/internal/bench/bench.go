@@ -138,7 +138,6 @@ func (b *bencher) run(ctx context.Context, prepared func()) (err error) {
 		return err
 	}
 	b.end.Report.Phase("trial")
-	defer func() { b.found.Differences = b.end.Report.Delta.Load() > 0 }()
 	if b.found.Sends {
 		return b.sendTrials(ctx)
 	}

@@ -21,11 +21,10 @@ type Findings struct {
 	// are 0 if the job has little JPEG data.
 	JPEGSeal, JPEGOpen, GPUJPEGSeal, GPUJPEGOpen int64
 
-	Alone       bool // this host was the peer too
-	Sends       bool // the job is this end's, not the peer's
-	Differences bool // the trials sent differences from a base
-	Path        string
-	Link        map[protocol.Transport]int64
+	Alone bool // this host was the peer too
+	Sends bool // the job is this end's, not the peer's
+	Path  string
+	Link  map[protocol.Transport]int64
 }
 
 // A Rate is the speed of one stage on its own.
@@ -84,9 +83,6 @@ func (f *Findings) LinkRate() int64 {
 // JudgeGPU tells whether a GPU, be there one or not, shortens the transfer. It does if a
 // CPU is slower than the link, and either held the trial back or could not have kept up with it.
 func (f *Findings) JudgeGPU() (helps bool, verdict string) {
-	if f.Differences {
-		return false, "A GPU would not help: differences from a base are coded on the CPU."
-	}
 	sender, receiver := f.Host, f.Peer
 	if !f.Sends {
 		sender, receiver = receiver, sender
