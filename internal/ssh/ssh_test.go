@@ -16,6 +16,7 @@ func TestParseTarget(t *testing.T) {
 		"box:": "box|", "  me@box:a b/c:d  ": "me@box|a b/c:d  ", "me@corp@box:/x": "me@corp@box|/x", "me@[fe80::1%eth0]:~": "me@fe80::1%eth0|~",
 		"box:dir\r": "box|dir", "box:$HOME/d": "box|~/d", "box:${HOME}": "box|~", "box:a$b/./$USER": "box|a$b/./$USER", "box:/scratch/$USER/d": "",
 		"box": "", ":dir": "", "./a:b": "", "-oProxyCommand=x:y": "", "[-F]:x": "", "fd00::1:dir": "", "ssh://box/dir": "",
+		"rsync://box/module": "", "S3://bucket/key": "", "box://dir": "box|//dir", "a:/x,b:/y": "", "a:~/x me@b:~": "", "a:run,12:30/x": "a|run,12:30/x",
 	} {
 		host, path, err := ParseTarget(typed)
 		if (err != nil) != (want == "") || err == nil && host+"|"+path != want {

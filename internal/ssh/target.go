@@ -15,7 +15,13 @@ import (
 	"strings"
 )
 
-var targetPattern = regexp.MustCompile(`(?s)^\s*([^\s/:\[]+@)?(?:\[([^\s\]]+)\]|([^\s/:@\[]+)):(.*)$`)
+var (
+	targetPattern = regexp.MustCompile(`(?s)^\s*([^\s/:\[]+@)?(?:\[([^\s\]]+)\]|([^\s/:@\[]+)):(.*)$`)
+	// A URL would read as a path on a host that is named after its scheme.
+	urlPattern = regexp.MustCompile(`(?i)^\s*(ssh|scp|sftp|rsync|ftp|https?|file|s3|gs|hf)://`)
+	// secondTarget is what follows the first colon in a:/x,b:/y.
+	secondTarget = regexp.MustCompile(`[,\s][\w.@-]+:[/~]`)
+)
 
 // IsTarget reports whether an argument that may be a local path is on another host: it has a
 // colon before any slash, other than that of a Windows drive.
@@ -31,8 +37,11 @@ func ParseTarget(typed string) (host, path string, err error) {
 		host, path = match[1]+match[2]+match[3], match[4]
 	}
 	// ssh would take a leading dash for an option.
-	if match == nil || strings.HasPrefix(host, "-") || match[3] != "" && (strings.HasPrefix(path, "//") && match[3] == "ssh" || strings.HasPrefix(path, ":")) {
+	if match == nil || strings.HasPrefix(host, "-") || urlPattern.MatchString(typed) || match[3] != "" && strings.HasPrefix(path, ":") {
 		return "", "", fmt.Errorf("%q is no place on another host: write HOST:PATH or USER@HOST:PATH, with an IPv6 host in brackets", typed)
+	}
+	if secondTarget.MatchString(path) {
+		return "", "", fmt.Errorf("%q names more than one place: give each its own flag, or write HOST,HOST:PATH for one path on several hosts", typed)
 	}
 	path, err = mendPath(path)
 	return host, path, err
