@@ -118,6 +118,9 @@ func testHarmlessCoding(t *testing.T, in string, _ view) {
 	if spared := sender.all("uncoded"); len(spared) != 2 || !strings.Contains(spared[0].Reason, "--slide-exclude") {
 		t.Errorf("the events say %+v", spared)
 	}
+
+	out, _, _ = sendSlides(t, 0, []string{"--slide", "--slide-exclude", in + "/coded/screen.png", "--as", "renamed.png", in + "/coded/screen.png"})
+	testtree.Same(t, in+"/coded/screen.png", out+"/renamed.png")
 }
 
 func testMetadataInTIFF(t *testing.T, in string, originals view) {

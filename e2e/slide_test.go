@@ -202,3 +202,11 @@ func testSlideResumes(t *testing.T, begin func(testing.TB, []string, ...string) 
 	}
 	readIndependently(t, original, out+"/tissue.warp.tiff", sender.await("slide", nil))
 }
+
+func TestALabelIsHeldBackUnderAnotherName(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Rename(writeTissue(t, dir, 64, 64), dir+"/case-label.png"))
+	out, sender, _ := sendSlides(t, 3, []string{"--deidentify", "--as", "case.png", dir + "/case-label.png"})
+	sender.says(3, "by its name it is a label")
+	checkEmpty(t, out)
+}

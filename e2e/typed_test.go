@@ -43,6 +43,15 @@ func TestDurationsAndRatesAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+func TestAnExclusionMayBeOneOfThePaths(t *testing.T) {
+	source := tempDir(t)
+	secret, kept := testtree.Write(t, source, "key.pem", []byte("secret")), testtree.Write(t, source, "kept", nil)
+	_, receiver := startPair(t, []string{secret, kept, "--exclude", secret}, "--out", tempDir(t))
+	if receiver.succeeds(); len(receiver.all("file")) != 1 || receiver.await("file", nil).Path != "kept" {
+		t.Errorf("%+v arrived", receiver.all("file"))
+	}
+}
+
 func TestAnExclusionMatchesAsItWasMeant(t *testing.T) {
 	source := tempDir(t) + "/tree"
 	secret := testtree.Write(t, source, "key[1].pem", []byte("secret"))

@@ -46,7 +46,7 @@ func sendTo(ctx context.Context, paths []string, options SendOptions, peer sessi
 func newSendJob(paths []string, options *SendOptions) (*send.Job, error) {
 	job, err := send.NewJob(paths, options)
 	if err == nil {
-		job.Slides, err = slides.NewSource(paths, options)
+		job.Slides, err = slides.NewSource(paths, job.Tree.Spellings, options)
 	}
 	return job, err
 }

@@ -53,6 +53,8 @@ func spellings(text string, roots []Root) []string {
 			prefix := strings.TrimSuffix(path.Clean(filepath.ToSlash(root.Path)), "/") + "/"
 			if rest, ok := strings.CutPrefix(strings.TrimPrefix(spelling, "./"), prefix); ok && rest != "" {
 				all = append(all, strings.TrimSuffix("/"+root.Name, "/")+"/"+rest)
+			} else if clean := path.Clean(spelling); clean+"/" == prefix && strings.Contains(clean, "/") && root.Name != "" {
+				all = append(all, "/"+root.Name) // one of many paths that a shell has listed
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/warp/warp/internal/filter"
@@ -28,7 +29,7 @@ type Source struct {
 }
 
 // NewSource checks the options for slides. It returns nil if they leave every file as it is.
-func NewSource(paths []string, options *session.SendOptions) (send.SlideSource, error) {
+func NewSource(paths []string, spellings []filter.Root, options *session.SendOptions) (send.SlideSource, error) {
 	switch {
 	case options.Slide == nil && (options.SlideExclude != nil || options.DICOMTags != ""):
 		return nil, failure.Usagef("--slide-exclude and --dicom-tags tune --slide, which is not given")
@@ -36,21 +37,16 @@ func NewSource(paths []string, options *session.SendOptions) (send.SlideSource, 
 		return nil, nil
 	case options.Deidentify && slices.Contains(paths, source.StreamPath):
 		return nil, failure.Usagef("a stream cannot be de-identified: save it as a file first")
-	case options.DICOMTags != "" && options.To != "" && (options.Far == nil || format(options.Far) == "tiff"):
+	case options.DICOMTags != "" && (options.To != "" || options.Hosts != nil) && (options.Far == nil || format(options.Far) == "tiff"):
 		return nil, errTagsNeedDICOM
 	case options.Slide != nil:
 		if err := options.Slide.Check(); err != nil {
 			return nil, failure.Usage(err)
 		}
 	}
-	var roots []filter.Root
-	for _, local := range paths {
-		whole, _ := filepath.Abs(local)
-		roots = append(roots, filter.Root{Path: local, Name: filepath.Base(whole)})
-	}
 	s := &Source{options: options}
 	var err error
-	if s.excluded, err = filter.New(filter.Rules{Exclude: options.SlideExclude}, roots); err != nil {
+	if s.excluded, err = filter.New(filter.Rules{Exclude: options.SlideExclude}, spellings); err != nil {
 		return nil, failure.Usage(err)
 	}
 	s.tags, err = slide.ReadTags(options.DICOMTags)
@@ -71,7 +67,7 @@ func (s *Source) Walk(session *session.Session, tree *source.Tree) iter.Seq2[*so
 			}
 		}
 		for _, notice := range s.excluded.Notices() {
-			session.Report.Notice("--slide-exclude: " + notice)
+			session.Report.Notice(strings.Replace(notice, "--exclude", "--slide-exclude", 1))
 		}
 	}
 }
@@ -92,7 +88,7 @@ func (w *walker) substitute(file *source.Entry, siblings iter.Seq[*source.Entry]
 		return false
 	}
 	folder := w.folderOf(file, siblings)
-	if w.options.Deidentify && isImage && slide.NamedAsLabel(file.Name) {
+	if w.options.Deidentify && isImage && (slide.NamedAsLabel(file.Name) || slide.NamedAsLabel(filepath.Base(file.File.Local()))) {
 		w.skip(file, errors.New("by its name it is a label or a macro image"))
 		return true
 	}

@@ -20,6 +20,8 @@ const StreamPath = "-"
 // A Tree is everything that one command sends.
 type Tree struct {
 	Filter *filter.Filter
+	// Spellings are the ways in which a pattern may begin with a path that was named.
+	Spellings []filter.Root
 
 	roots       []root
 	followLinks bool
@@ -52,7 +54,6 @@ func New(paths []string, options Options) (t *Tree, err error) {
 	}
 	t = &Tree{followLinks: options.FollowLinks, growing: options.Growing}
 	claimed := map[string]string{}
-	var spellings []filter.Root
 	for _, path := range paths {
 		name, err := arrivalName(path, options)
 		if err != nil {
@@ -62,12 +63,12 @@ func New(paths []string, options Options) (t *Tree, err error) {
 		case !taken:
 			claimed[name] = path
 			t.roots = append(t.roots, root{path, name})
-			spellings = append(spellings, filter.Spellings(path, name)...)
+			t.Spellings = append(t.Spellings, filter.Spellings(path, name)...)
 		case filepath.Clean(other) != filepath.Clean(path):
 			return nil, fmt.Errorf("%q and %q would both arrive as %q: send them apart, or send a directory above them", other, path, name)
 		}
 	}
-	t.Filter, err = filter.New(options.Rules, spellings)
+	t.Filter, err = filter.New(options.Rules, t.Spellings)
 	return t, err
 }
 
