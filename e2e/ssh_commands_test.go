@@ -43,6 +43,22 @@ for line; do :; done; exec '`+h.ssh+`' box "$line"`)
 	file.arrives("", h.start(nil, "send", file.source, "--to", "box:"+file.out))
 }
 
+func TestSSHFindsTheHomeOfAUserFromADirectoryService(t *testing.T) {
+	h, file := newBareHost(t), newCargo(t, 1000)
+	h.install("bin/warp")
+	h.script("bin/getent", `echo "$3:*:70001:70001:Someone:`+file.out+`:/bin/sh"`)
+	file.out += "/dir"
+	file.arrives("", h.start(nil, "send", file.source, "--to", "box:~only-in-ldap/dir"))
+}
+
+func TestSSHKeepsTheBackslashesOfAWindowsCommand(t *testing.T) {
+	h, file := newBareHost(t), newCargo(t, 1000)
+	h.install("bin/warp")
+	h.script(`path/C:\Tools\login.exe`, `test "$1" = 'C:\keys\id' && shift && exec '`+h.ssh+`' "$@"`)
+	path := []string{"PATH=" + os.Getenv("PATH") + ":" + h.home + "/path"}
+	file.arrives("", newHost(t).startWith(path, "send", file.source, "--to", "box:"+file.out, "--ssh", `C:\Tools\login.exe C:\keys\id`))
+}
+
 func TestEveryDestinationIsServed(t *testing.T) {
 	h, file, second := newBareHost(t), newCargo(t, 1000), tempDir(t)
 	h.install("bin/warp")
