@@ -143,5 +143,8 @@ func describeFleet(verb string, s transfer.Summary) string {
 	if s.WireBytes > 0 {
 		text += "\n  " + size(s.WireBytes) + " uploaded by this host"
 	}
+	if s.DeltaBytes > 0 {
+		text += "; " + size(s.DeltaBytes) + " arrived as a difference from the base"
+	}
 	return text
 }

@@ -148,7 +148,7 @@ func (f *Filter) Notices() (notices []string) {
 }
 
 // ErrMissing says why a path that Missing returns is left out.
-var ErrMissing = errors.New("--files-from lists it, but it is not in what was named to be sent")
+var ErrMissing = errors.New("--files-from lists it, but the source does not have it")
 
 // Missing returns those of Rules.Files that a walk of the whole tree has not come to.
 func (f *Filter) Missing() []string {

@@ -156,12 +156,8 @@ func (f *fileBase) report(path string) {
 		unmatched -= k.matched.Count()
 	}
 	if unmatched > 0 {
-		noticeWrongBase(f.session, path)
+		f.session.NoticeWrongBase(path)
 	}
-}
-
-func noticeWrongBase(s *session.Session, path string) {
-	s.NoticeBase(fmt.Sprintf("the two ends' bases differ, so the chunks concerned come in full, first of %q", path))
 }
 
 // push queues a check, and does not wait.

@@ -77,7 +77,7 @@ func (o *opener) refuse(frame *protocol.Frame, acknowledge func()) error {
 			return err
 		}
 		if e != nil { // the reference keeps its result from going first
-			noticeWrongBase(s, e.path())
+			s.NoticeWrongBase(e.path())
 			s.Link.Send(&protocol.Resend{Entry: e.id, Chunk: int64(piece.Chunk)})
 			o.finalizer.release(e)
 		}

@@ -72,7 +72,7 @@ func (c *baseChecker) take(r request) bool {
 	case answer.InOrder:
 		c.session.NoticeBase("a base does not apply to standard output, so the file is sent in full")
 	default:
-		c.session.NoticeBase(fmt.Sprintf("the receiver lacks the base %q, so files are sent in full; name it there with --base, or through ssh with --remote-base", c.base.Name()))
+		c.session.NoticeBase(fmt.Sprintf("the receiver lacks the base %q, so files are sent in full; check its path there, which is the receiver's --base or, through ssh, --remote-base", c.base.Name()))
 	}
 	return false
 }
@@ -119,7 +119,7 @@ func (c *baseChecker) check(f *file, chunk, start int64) {
 		if same {
 			r.reader = &difference{f.source.File, plan.View, extents}
 		} else if hasCounterpart && !f.content.isClosed() && c.session.Ctx.Err() == nil {
-			f.noticeWrongBase()
+			f.session.NoticeWrongBase(f.source.Path)
 		}
 		c.packer.queue.Push(r)
 		return nil
@@ -168,8 +168,4 @@ func (f *file) checkedBase(m *protocol.CheckedBase) error {
 		return failure.Violation("reply to a check of the base of %q that was not made", f.source.Path)
 	}
 	return nil
-}
-
-func (f *file) noticeWrongBase() {
-	f.session.NoticeBase(fmt.Sprintf("the two ends' bases differ, so the chunks concerned are sent in full, first of %q", f.source.Path))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/warp/warp/internal/filter"
 	"github.com/warp/warp/protocol"
 	"github.com/warp/warp/transfer/internal/autocodec"
 	"github.com/warp/warp/transfer/internal/failure"
@@ -85,7 +86,7 @@ func (c *content) unreadable(err error) {
 }
 
 func unreadableReason(err error) string {
-	if errors.Is(err, source.ErrChanged) || errors.Is(err, source.ErrDestination) {
+	if errors.Is(err, source.ErrChanged) || errors.Is(err, source.ErrDestination) || errors.Is(err, filter.ErrMissing) {
 		return err.Error()
 	}
 	return "the sender cannot read it: " + failure.Cause(err).Error()

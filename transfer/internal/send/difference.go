@@ -100,7 +100,7 @@ func (f *file) resend(m *protocol.Resend) error {
 	if answer == nil || !answer.HasBase || m.Chunk >= protocol.Chunks(f.source.Size) || !f.base.resent.Add(m.Chunk) {
 		return failure.Violation("chunk %d of %q is asked for again without cause", m.Chunk, f.source.Path)
 	}
-	f.noticeWrongBase()
+	f.session.NoticeWrongBase(f.source.Path)
 	length := int64(protocol.ChunkLength(f.source.Size, m.Chunk))
 	f.session.Counts.Done.Add(-length)
 	f.session.Report.Moved.Add(-length)

@@ -29,8 +29,8 @@ func (s *Session) Record(o Outcome) {
 		s.Counts.Offered.Add(o.Size)
 		s.Counts.Done.Add(o.Size)
 		s.Counts.Matched.Add(o.Size)
-	} else if _, below, ok := strings.Cut(o.Path, "/"); ok && s.Mirrors {
-		file.Path = below
+	} else {
+		file.Path = s.Shown(o.Path)
 	}
 	if o.Status.Arrived() && o.Kind != protocol.Directory {
 		file.Change = s.countChange(o).String()
@@ -50,6 +50,14 @@ func (s *Session) Record(o Outcome) {
 		s.Counts.Reused.Add(o.Reused)
 	}
 	s.reportFile(file)
+}
+
+// Shown returns an entry's path as the user is told it, which in a sync starts below the destination.
+func (s *Session) Shown(path string) string {
+	if _, below, ok := strings.Cut(path, "/"); ok && s.Mirrors {
+		return below
+	}
+	return path
 }
 
 // countChange infers the change where the receiver has stated none, as an older one does not.
