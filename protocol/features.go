@@ -1,7 +1,7 @@
 package protocol
 
 // Features is a set of additions to version 1. An end uses one only if both Hellos have it.
-// docs/protocol.md says what each adds.
+// docs/features.md says what each adds.
 type Features uint64
 
 // The features.

@@ -1,6 +1,6 @@
 // Package protocol is warp's wire format: messages, frames, blocks, keys and
-// limits. It touches no socket and no file. docs/protocol.md and docs/frames.md
-// specify it.
+// limits. It touches no socket and no file. docs/protocol.md, docs/features.md
+// and docs/frames.md specify it.
 package protocol
 
 import (

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// The examples are worked out from docs/protocol.md, one for each type.
+// The examples are worked out from docs/protocol.md and docs/features.md, one for each type.
 var messageExamples = []struct {
 	message Message
 	body    string

@@ -218,7 +218,7 @@ func (g *forger) run(s *session.Session) error {
 	}, nil)
 }
 
-// serve follows docs/protocol.md.
+// serve follows docs/features.md.
 func (g *forger) serve() {
 	var secret pairing.Secret
 	blake3.DeriveKey("warp 1 fleet member", binary.LittleEndian.AppendUint64(g.welcome.Key[:], g.welcome.Member), secret[:])
