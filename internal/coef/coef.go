@@ -95,13 +95,17 @@ func (c *Coder) Append(dst []byte, images []Image) []byte {
 	c.tables.write(&header, m.symbols)
 	dst = header.finish()
 
+	add := c.encoder.addFast
+	if m.plain {
+		add = c.encoder.add
+	}
 	for _, section := range all {
 		dst = append(dst, byte(section.streams))
 		for i := range section.streams {
 			c.encoder.start()
 			for _, r := range slices.Backward(section.rows) {
 				if r.y%section.streams == i {
-					c.encoder.add(m.symbols[r.start:r.end], &c.tables)
+					add(m.symbols[r.start:r.end], &c.tables)
 				}
 			}
 			dst = c.encoder.appendTo(dst)

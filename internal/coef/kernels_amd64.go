@@ -22,6 +22,11 @@ func encodeAVX2(s *blockState, symbols *symbol) int
 //go:noescape
 func decodeAVX2(s *blockState, d *decoder)
 
+// addBMI2 writes up to two words more than there are symbols.
+//
+//go:noescape
+func addBMI2(c *encoder, symbols []symbol, entries *encodeEntry)
+
 // maxBlockSize bounds what decodeAVX2 reads: in a malformed stream, two words for each coefficient.
 const maxBlockSize = 2 * len(Block{}) * wordSize
 
@@ -50,6 +55,16 @@ func (m *model) acFast(s *blockState) bool {
 		return false
 	}
 	return true
+}
+
+// addFast does what add does.
+func (c *encoder) addFast(symbols []symbol, t *tables) {
+	if !hasAVX2 {
+		c.add(symbols, t)
+		return
+	}
+	c.words = slices.Grow(c.words, len(symbols)+2)
+	addBMI2(c, symbols, &t.encode[0])
 }
 
 // A shuffle moves one diagonal between eight coefficients of a Block and its lanes.

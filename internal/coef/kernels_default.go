@@ -6,3 +6,5 @@ package coef
 func (b *Block) Nonzero() uint64 { return b.nonzeroPlain() }
 
 func (*model) acFast(*blockState) bool { return false }
+
+func (c *encoder) addFast(symbols []symbol, t *tables) { c.add(symbols, t) }

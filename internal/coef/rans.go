@@ -69,7 +69,7 @@ type encoder struct {
 
 func (c *encoder) start() { *c = encoder{minState, minState, c.words[:0]} }
 
-// add takes symbols that come before all those so far.
+// add takes symbols that come before all those so far. rans_amd64.s is its twin.
 func (c *encoder) add(symbols []symbol, t *tables) {
 	state, other, count := c.state, c.other, len(c.words)
 	words := slices.Grow(c.words, len(symbols)+2) // a symbol has under 32 bits
