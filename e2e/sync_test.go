@@ -209,6 +209,13 @@ func TestSyncSelectsAndSpares(t *testing.T) {
 	})
 }
 
+func TestSyncSparesWhatIsExcludedByItsPathInTheDestination(t *testing.T) {
+	eachRoute(t, []string{"a"}, func(t *testing.T, m *mirror) {
+		m.shell("mkdir -p dst/logs; touch dst/logs/own dst/stray")
+		expect(t, "the changes", m.start("--delete", "--exclude", m.dst+"/logs").changes(0), "a:transferred stray:deleted")
+	})
+}
+
 func TestSyncThroughRealSSH(t *testing.T) {
 	l, source, back := newLANLogin(t), linkedTree(t), tempDir(t)+"/back"
 	testtree.Write(t, l.home, "models/llama/stray", nil)

@@ -68,9 +68,11 @@ func (s *syncEnd) forFarEnd() *syncEnd {
 	return &far
 }
 
-// filter returns the same rules at both ends, so that what is not sent is not deleted.
-func (s *syncEnd) filter() (*filter.Filter, error) {
+// filter returns the same rules at both ends, so that what is not sent is not deleted. The
+// receiver also spares what a pattern names by its path in the destination.
+func (s *syncEnd) filter(destination []filter.Root) (*filter.Filter, error) {
 	rules, err := session.Rules(&s.SendOptions), error(nil)
+	rules.Destination = destination
 	if rules.Shard, err = shard.Parse(s.Shard, os.Getenv); err != nil {
 		return nil, failure.Usage(err)
 	}
@@ -79,7 +81,7 @@ func (s *syncEnd) filter() (*filter.Filter, error) {
 }
 
 func (s *syncEnd) sendJob(source, name string) (*send.Job, error) {
-	selection, err := s.filter()
+	selection, err := s.filter(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +89,7 @@ func (s *syncEnd) sendJob(source, name string) (*send.Job, error) {
 }
 
 func (s *syncEnd) receiveJob(destination string) (*receive.Job, error) {
-	selection, err := s.filter()
+	selection, err := s.filter(filter.Spellings(destination, ""))
 	if err != nil {
 		return nil, err
 	}

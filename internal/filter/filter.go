@@ -22,6 +22,8 @@ type Rules struct {
 	Files []string
 	// Shard is the share of a sync that this process copies. Excludes does not apply it, since that takes more than a path.
 	Shard shard.Shard
+	// Destination is further paths that Exclude may spell out. They are for the end that deletes.
+	Destination []Root
 }
 
 // A Root is a path that the user has named. Patterns and lists may spell it out.
@@ -55,7 +57,7 @@ func New(rules Rules, roots []Root) (f *Filter, err error) {
 		exclude = slices.DeleteFunc(slices.Clone(exclude), matchesAll)
 		f.onlyIncluded = len(exclude) == 0 || len(exclude) < len(rules.Exclude)
 	}
-	if f.exclude, err = compileAll(exclude, roots); err != nil {
+	if f.exclude, err = compileAll(exclude, slices.Concat(roots, rules.Destination)); err != nil {
 		return nil, err
 	}
 	// rsync needs "*/" to look into directories, which warp does anyway.
