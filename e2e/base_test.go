@@ -71,6 +71,9 @@ func TestBaseByEveryRoute(t *testing.T) {
 		"push": func(t *testing.T, s step) {
 			s.arrives(throughShell(t, filepath.Dir(s.theirBase), "send", s.next, "--to", "box:"+s.out, "--base", s.base, "--remote-base", "~/previous"))
 		},
+		"push, with the host in the base's path": func(t *testing.T, s step) {
+			s.arrives(throughShell(t, filepath.Dir(s.theirBase), "send", s.next, "--to", "box:"+s.out, "--base", s.base, "--remote-base", "box:$HOME/previous\r"))
+		},
 		"pull": func(t *testing.T, s step) {
 			s.arrives(throughShell(t, filepath.Dir(s.base), "receive", "--from", "box:"+s.next, "--out", s.out, "--base", s.theirBase, "--remote-base", "~/step-1"))
 		},

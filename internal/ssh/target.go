@@ -65,6 +65,19 @@ func mendPath(typed string) (string, error) {
 	return path, nil
 }
 
+// ExpandBase is ExpandPath for a base, which may have been typed as a whole HOST:PATH.
+func ExpandBase(typed string) (path string, err error) {
+	if _, missing := os.Lstat(typed); missing != nil && IsTarget(typed) {
+		_, path, err = ParseTarget(typed)
+	} else {
+		path, err = mendPath(typed)
+	}
+	if err != nil {
+		return "", err
+	}
+	return ExpandPath(path)
+}
+
 // CheckNames fails unless the top-level names that a far end offers are those of
 // the paths that it was asked for. Only it knows the name of a path such as ~ or ..
 func CheckNames(names, paths []string) error {

@@ -6,7 +6,7 @@ import "github.com/warp/warp/internal/ssh"
 func expandBase(options any) error {
 	for s := range settingsOf(options) {
 		if s.name == "Base" && !s.value.IsZero() {
-			path, err := ssh.ExpandPath(s.value.String())
+			path, err := ssh.ExpandBase(s.value.String())
 			s.value.SetString(path)
 			return err
 		}
