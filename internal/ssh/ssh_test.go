@@ -83,3 +83,14 @@ func TestNoiseBeforeTheBanner(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParseTarget(f *testing.F) {
+	f.Add("me@[fe80::1%eth0]:$HOME/a b\r")
+	f.Add("[-F]:x")
+	f.Fuzz(func(t *testing.T, typed string) {
+		host, _, err := ParseTarget(typed)
+		if err == nil && (host == "" || host[0] == '-' || strings.ContainsAny(host, " \t\r\n")) {
+			t.Errorf("ssh would not take %q, from %q, for a host", host, typed)
+		}
+	})
+}
