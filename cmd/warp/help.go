@@ -37,6 +37,9 @@ var flagGroups = []struct{ heading, names string }{
 	{"Output", "dry-run verbose json quiet checksums help"},
 }
 
+// otherHeadings are for flags that belong elsewhere in one command.
+var otherHeadings = map[string]string{"receive --base": "At the receiver", "send --dicom-tags": "What to send"}
+
 const (
 	withSSH   = "With ssh"
 	sshSuffix = ", with ssh" // for the flags that concern the other host
@@ -59,10 +62,7 @@ func flagSections(command *cobra.Command) (text string) {
 	grouped := len(flags) > fewFlags && command.Parent() == command.Root()
 	var headings []string
 	for _, group := range flagGroups {
-		headings = append(headings, group.heading)
-	}
-	for _, group := range flagGroups {
-		headings = append(headings, group.heading+sshSuffix)
+		headings = append(headings, group.heading, group.heading+sshSuffix)
 	}
 	if grouped {
 		slices.SortStableFunc(flags, func(a, b *pflag.Flag) int { return flagRank(a) - flagRank(b) })
@@ -72,6 +72,7 @@ func flagSections(command *cobra.Command) (text string) {
 		heading, shown := headings[0], *flag
 		if grouped {
 			heading, shown.Usage = placeFlag(flag)
+			heading = cmp.Or(otherHeadings[command.Name()+" --"+flag.Name], heading)
 		}
 		if !slices.Contains(headings, heading) {
 			headings = append(headings, heading)
