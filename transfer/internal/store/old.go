@@ -72,16 +72,6 @@ func (o *oldFile) confirm(now fs.FileInfo, hash protocol.Hash) error {
 	return nil
 }
 
-// Assume keeps the old file without reading it, and gives it the offered mode. It is for a
-// plan with SameSizeAndTime.
-func (p *Plan) Assume() error {
-	info, err := p.dir.names.keep(p.offer.Name, p.Old)
-	if err != nil {
-		return err
-	}
-	return p.dir.adopt(p.offer, info)
-}
-
 // keepOld makes an old file that was found to have the given content the entry.
 func (d *Dir) keepOld(offer *protocol.Offer, old *oldFile, hash protocol.Hash) error {
 	info, err := d.names.keep(offer.Name, old.info)

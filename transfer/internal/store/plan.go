@@ -81,8 +81,3 @@ func (p *Plan) decide() (Action, error) {
 	}
 	return Replace, nil
 }
-
-// SameSizeAndTime reports whether a file of the offered size and modification time has the name.
-func (p *Plan) SameSizeAndTime() bool {
-	return p.Action == Compare && p.offer.Kind != protocol.Stream && p.Old.ModTime().Equal(p.offer.ModTime)
-}

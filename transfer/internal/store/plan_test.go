@@ -27,12 +27,10 @@ func TestPlansDecideAndWriteNothing(t *testing.T) {
 	for _, c := range []struct {
 		offer  protocol.Offer
 		action Action
-		same   bool
 		err    error
 	}{
 		{offer: protocol.Offer{Name: "new"}, action: Create},
-		{offer: protocol.Offer{Name: "file", Size: 3, ModTime: someTime}, action: Compare, same: true},
-		{offer: protocol.Offer{Name: "file", Size: 3}, action: Compare},
+		{offer: protocol.Offer{Name: "file", Size: 3, ModTime: someTime}, action: Compare},
 		{offer: protocol.Offer{Name: "file", Size: 4, ModTime: someTime}, action: Replace},
 		{offer: protocol.Offer{Name: "file", Kind: protocol.Stream, ModTime: someTime}, action: Compare},
 		{offer: protocol.Offer{Name: "file", Kind: protocol.Directory}, action: Replace},
@@ -47,7 +45,7 @@ func TestPlansDecideAndWriteNothing(t *testing.T) {
 				c.err = ErrDiffers
 			}
 			p, err := open(t, out, Options{Overwrite: overwrite}).Top.Plan(&c.offer)
-			if !errors.Is(err, c.err) || err == nil && (p.Action != c.action || p.SameSizeAndTime() != c.same) {
+			if !errors.Is(err, c.err) || err == nil && p.Action != c.action {
 				t.Errorf("%+v, overwrite %v: %+v, %v", c, overwrite, p, err)
 			}
 		}
