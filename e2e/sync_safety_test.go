@@ -35,7 +35,7 @@ func TestSyncDeletesNothingUnlessItIsSure(t *testing.T) {
 		m.shell("chmod 0 src/locked")
 		p := run("--delete")
 		expect(t, "with an unreadable directory", p.changes(3), "locked:skipped")
-		p.says(3, "none of the 2 that the source lacks was deleted")
+		p.says(3, "to delete the 2 that the source lacks")
 		m.shell("chmod 755 src/locked; chmod 0 src")
 		run("--delete").says(1, "permission denied")
 		m.shell("chmod 755 src; mv src away")

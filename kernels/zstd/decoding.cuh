@@ -43,9 +43,8 @@ struct Sequence {
     return {u64(distance) << 36 | u64(literalsThrough) << 18 | end};
   }
   __device__ u32 end() const { return packed % (1 << 18); }
-  __device__ u32 literalsThrough() const {
-    return (packed >> 18) % (1 << 18);
-  } // its own and the earlier ones
+  // Counts its own literals and the block's earlier ones.
+  __device__ u32 literalsThrough() const { return (packed >> 18) % (1 << 18); }
   __device__ u32 distance() const { return packed >> 36; }
 };
 

@@ -24,7 +24,7 @@ struct Surroundings {
 
 struct Match {
   u32 distance, before, length; // length counts from the position, and is 0 for no match
-  int worth;                    // in quarters of a byte, less what the distance costs
+  int score;                    // in quarters of a byte, less what the distance costs
 };
 
 __device__ inline Match measure(const u8 *content, const Surroundings &here, u32 position, u32 distance,
@@ -70,8 +70,8 @@ struct Recent {
 __device__ inline void choose(Frame &f, Block &b, u32 block) {
   const u32 begin = block * BlockLength, end = begin + blockLength(f, block);
   Recent recent = {};
-  u32 count = 0, matched = 0, taken = begin;
-  for (u32 window = begin; window < end; window = max(window + WarpSize, taken)) {
+  u32 count = 0, matched = 0, covered = begin;
+  for (u32 window = begin; window < end; window = max(window + WarpSize, covered)) {
     const u32 position = window + laneIndex(), room = end - min(position, end);
     const u32 candidate = room != 0 ? b.distances[position - begin] : 0, centre = max(position, LookBack);
     const u8 byte = f.content[position];
@@ -80,24 +80,25 @@ __device__ inline void choose(Frame &f, Block &b, u32 block) {
 #pragma unroll
     for (const u32 distance : {recent.first, recent.second}) {
       const Match repeated = measure(f.content, here, centre, distance, room, true);
-      if (repeated.worth > match.worth) match = repeated;
+      if (repeated.score > match.score) match = repeated;
     }
 
     // A match gives way to a clearly better one at either of the next two positions.
-    const bool beaten = max(__shfl_down_sync(AllLanes, match.worth, 1),
-                            __shfl_down_sync(AllLanes, match.worth, 2)) > match.worth + 3;
+    const bool beaten = max(__shfl_down_sync(AllLanes, match.score, 1),
+                            __shfl_down_sync(AllLanes, match.score, 2)) > match.score + 3;
     const u32 packed = match.distance << 8 | match.before << 5 | match.length;
     u32 matchedBefore = matched;
     bool literal = room != 0;
     __syncwarp();
     for (u32 lanes = lanesWith(match.length != 0 && !beaten); lanes != 0;) {
       const u32 lane = __ffs(lanes) - 1, chosen = fromLane(packed, lane);
-      const u32 distance = chosen >> 8, start = max(window + lane - chosen / 32 % 8, taken);
+      const u32 distance = chosen >> 8, start = max(window + lane - chosen / 32 % 8, covered);
       u32 stop = window + lane + chosen % 32;
       if (chosen % 32 == LookAhead) stop = extend(f.content, stop, distance, end);
-      const Sequence sequence = {u16(start - taken), u16(stop - start), recent.use(distance, start != taken)};
+      const Sequence sequence = {u16(start - covered), u16(stop - start),
+                                 recent.use(distance, start != covered)};
       if (laneIndex() == 0) b.sequences[count] = sequence;
-      count++, matched += stop - start, taken = stop;
+      count++, matched += stop - start, covered = stop;
       if (position >= start) literal = literal && position >= stop, matchedBefore = matched;
       lanes = stop - window < WarpSize ? lanes & AllLanes << (stop - window) : 0;
     }

@@ -25,9 +25,9 @@ type identity struct {
 // An acceptor admits the receivers that come with the code.
 type acceptor struct {
 	*fleet
-	tasks  sync.WaitGroup
-	news   chan struct{} // holds a token after a slot has been taken or has ended
-	closed bool          // guarded by the fleet
+	tasks   sync.WaitGroup
+	changed chan struct{} // holds a token after a slot has been taken or has ended
+	closed  bool          // guarded by the fleet
 }
 
 // ByCode serves options.Receivers receivers that come with one code.
@@ -42,12 +42,12 @@ func ByCode(ctx context.Context, options *session.SendOptions, newJob NewJob) (s
 		return meet.ManyByCode(e, options.Receivers)
 	}
 	return run(ctx, options, options.Receivers, 0, listen, newJob, func(f *fleet) error {
-		return (&acceptor{fleet: f, news: make(chan struct{}, 1)}).serve()
+		return (&acceptor{fleet: f, changed: make(chan struct{}, 1)}).serve()
 	})
 }
 
 // serve returns once no slot is running and no more receivers are expected, with the reason if some never came.
-func (ac *acceptor) serve() (absence error) {
+func (ac *acceptor) serve() (absentErr error) {
 	ctx, cancel := context.WithCancel(ac.ctx)
 	defer ac.tasks.Wait()
 	defer cancel()
@@ -57,24 +57,24 @@ func (ac *acceptor) serve() (absence error) {
 	defer timeout.Stop()
 	for taken := 0; ; {
 		select {
-		case <-ac.news:
-		case absence = <-failed:
+		case <-ac.changed:
+		case absentErr = <-failed:
 			if ctx.Err() == nil && taken > 0 {
-				ac.end.Report.Notice(fmt.Sprintf("no more receivers can join or come back: %v", absence))
+				ac.end.Report.Notice(fmt.Sprintf("no more receivers can join or come back: %v", absentErr))
 			}
 		case <-timeout.C:
-			absence = fmt.Errorf("%w after %v: nobody connected with the code", failure.ErrTimeout, ac.end.Timeout())
+			absentErr = fmt.Errorf("%w after %v: nobody connected with the code", failure.ErrTimeout, ac.end.Timeout())
 		}
 		ac.mu.Lock()
 		if len(ac.slots) > taken {
 			taken = len(ac.slots)
 			timeout.Reset(ac.end.Timeout())
 		}
-		ac.closed = (taken == ac.size || absence != nil) && !slices.ContainsFunc(ac.slots, func(s *slot) bool { return s.running })
+		ac.closed = (taken == ac.size || absentErr != nil) && !slices.ContainsFunc(ac.slots, func(s *slot) bool { return s.running })
 		closed := ac.closed
 		ac.mu.Unlock()
 		if closed {
-			return absence
+			return absentErr
 		}
 	}
 }
@@ -153,12 +153,12 @@ func (ac *acceptor) assign(s *slot, a *arrival, id identity) {
 		s.running = true
 		ac.tasks.Go(func() { ac.runSlot(s) })
 	}
-	ac.announce()
+	ac.signalChange()
 }
 
 // runSlot serves a slot, and again for a receiver that has come just as that ended.
 func (ac *acceptor) runSlot(s *slot) {
-	defer ac.announce()
+	defer ac.signalChange()
 	for again := true; again; {
 		summary, err := ac.fleet.serve(s, "", func(*session.Endpoint) (link.Meeting, session.Ready, error) {
 			return slotMeeting{s.arrivals}, session.Ready{}, nil
@@ -176,9 +176,9 @@ func (ac *acceptor) runSlot(s *slot) {
 	}
 }
 
-func (ac *acceptor) announce() {
+func (ac *acceptor) signalChange() {
 	select {
-	case ac.news <- struct{}{}:
+	case ac.changed <- struct{}{}:
 	default:
 	}
 }

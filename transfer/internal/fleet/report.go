@@ -129,8 +129,8 @@ func (f *fleet) progress() (whole session.Progress, peers []session.Progress) {
 	return whole, peers
 }
 
-// summarize adds the slots up. absence is why some were never taken.
-func (f *fleet) summarize(absence error) (session.Summary, error) {
+// summarize adds the slots up. absentErr is why some were never taken.
+func (f *fleet) summarize(absentErr error) (session.Summary, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	total := session.Summary{Receivers: f.size, Unfinished: f.size, DryRun: f.options.DryRun}
@@ -155,13 +155,13 @@ func (f *fleet) summarize(absence error) (session.Summary, error) {
 		total.Elapsed = time.Since(f.began)
 	}
 	if absent := f.size - len(f.slots); absent > 0 {
-		failed, cause = append(failed, fmt.Sprintf("%d that never came", absent)), cmp.Or(cause, absence)
+		failed, cause = append(failed, fmt.Sprintf("%d that never came", absent)), cmp.Or(cause, absentErr)
 	}
 	switch {
 	case f.ctx.Err() != nil && total.Unfinished > 0:
 		return total, f.ctx.Err()
 	case len(f.slots) == 0:
-		return total, absence
+		return total, absentErr
 	case total.Unfinished == f.size:
 		return total, fmt.Errorf("no receiver finished; %w", cause)
 	case total.Unfinished > 0:

@@ -46,7 +46,7 @@ type Group struct {
 	key         protocol.Key
 	receivers   int
 	memberLimit int64
-	wake        chan struct{} // holds a token while the scheduler has news
+	wake        chan struct{} // holds a token while the scheduler has something new to look at
 
 	mu          sync.Mutex
 	changed     sync.Cond
@@ -54,7 +54,7 @@ type Group struct {
 	members     map[uint64]*Member
 	lastMember  uint64
 	cache       cache
-	lead        int64 // the most content that any receiver has
+	mostDone    int64 // the most content that any receiver has
 	arrivals    int
 	lastArrival time.Time
 }

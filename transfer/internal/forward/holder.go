@@ -38,13 +38,13 @@ type Holder struct {
 	client  *client // nil before Welcome
 	limit   int64
 
-	mu      sync.Mutex
-	frames  map[uint64]*heldFrame
-	freed   []protocol.Hash // the oldest first
-	cost    int
-	shares  int // not yet written
-	fetches int
-	news    chan struct{} // closed and replaced by each Share of a new frame
+	mu       sync.Mutex
+	frames   map[uint64]*heldFrame
+	freed    []protocol.Hash // the oldest first
+	cost     int
+	shares   int // not yet written
+	fetches  int
+	newFrame chan struct{} // closed and replaced by each Share of a new frame
 }
 
 // A Delivery is a share with its frame, which must not be changed. Holder.Written must follow.
@@ -65,7 +65,7 @@ type heldFrame struct {
 // Join answers an invitation. out is the destination. Unless forwards is set, all frames come from the sender.
 // limit is the most bytes a second to forward, or 0.
 func Join(s *session.Session, out string, forwards bool, limit int64) *Holder {
-	h := &Holder{Ready: session.NewQueue[Delivery](), session: s, send: s.Link.Send, limit: limit, frames: map[uint64]*heldFrame{}, news: make(chan struct{})}
+	h := &Holder{Ready: session.NewQueue[Delivery](), session: s, send: s.Link.Send, limit: limit, frames: map[uint64]*heldFrame{}, newFrame: make(chan struct{})}
 	join := identify(out)
 	if forwards {
 		var err error
@@ -117,8 +117,8 @@ func (h *Holder) share(m *protocol.Share) error {
 	if f == nil {
 		f = &heldFrame{size: m.Size, digest: m.Digest}
 		h.frames[m.Frame], h.cost = f, h.cost+protocol.SharedCost(m.Size)
-		close(h.news)
-		h.news = make(chan struct{})
+		close(h.newFrame)
+		h.newFrame = make(chan struct{})
 	}
 	if h.shares++; h.shares > protocol.MaxShares || h.cost > protocol.MaxSharedBytes {
 		return failure.Violation("more shared frames at once than the limit")
@@ -212,14 +212,14 @@ func (h *Holder) await(number uint64, digest protocol.Hash) (f *heldFrame, freed
 	defer cancel()
 	for {
 		h.mu.Lock()
-		f, news := h.frames[number], h.news
+		f, newFrame := h.frames[number], h.newFrame
 		freed := f == nil && slices.Contains(h.freed, digest)
 		h.mu.Unlock()
 		if f != nil || freed || ctx.Err() != nil {
 			return f, freed
 		}
 		select {
-		case <-news:
+		case <-newFrame:
 		case <-ctx.Done():
 		}
 	}

@@ -16,7 +16,7 @@ func TestALateSecondCopyIsNotTakenForDamage(t *testing.T) {
 	var last protocol.Message
 	h := &Holder{
 		Ready: session.NewQueue[Delivery](), session: &session.Session{Ctx: t.Context()},
-		send: func(m protocol.Message) { last = m }, frames: map[uint64]*heldFrame{}, news: make(chan struct{}),
+		send: func(m protocol.Message) { last = m }, frames: map[uint64]*heldFrame{}, newFrame: make(chan struct{}),
 	}
 	handle := func(m protocol.Message) {
 		t.Helper()

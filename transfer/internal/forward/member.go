@@ -94,7 +94,7 @@ func (m *Member) freshWindow() int {
 	return protocol.MaxShares
 }
 
-func (m *Member) behind() bool { return m.lead-m.session.Counts.Done.Load() > cacheBytes }
+func (m *Member) behind() bool { return m.mostDone-m.session.Counts.Done.Load() > cacheBytes }
 
 // Share ends a reservation, and has the receiver store the given pieces, which may be none. length is their content.
 func (m *Member) Share(f *Frame, pieces []protocol.SharedPiece, length int64) {
@@ -125,7 +125,7 @@ func (m *Member) Written(message *protocol.Written) error {
 	}
 	delete(m.shares, message.Share)
 	m.window--
-	m.lead = max(m.lead, m.session.Counts.Done.Add(s.length))
+	m.mostDone = max(m.mostDone, m.session.Counts.Done.Add(s.length))
 	if m.session.Report.Moved.Add(s.length); s.frame.difference {
 		m.session.Report.Delta.Add(s.length)
 	}

@@ -31,10 +31,10 @@ type Options struct {
 // time, but for Obstacle, which may run alongside itself.
 type Target struct {
 	Options
-	scanner scanner
-	tally   tally
-	peeked  *found  // the scanner's entry, if it has not been dealt with
-	levels  []level // the listed directories that entries may still come in
+	scanner    scanner
+	classifier classifier
+	peeked     *found  // the scanner's entry, if it has not been dealt with
+	levels     []level // the listed directories that entries may still come in
 
 	began            time.Time
 	listed, linkCost int
@@ -66,7 +66,7 @@ func NewTarget(path string, options Options, assume func(Assumed)) *Target {
 		moves:     moves.NewFinder(),
 		timeSteps: map[uint64]time.Duration{}, obstacles: map[string]obstacle{}, respelled: map[string]string{},
 	}
-	t.tally = tally{assume: assume, want: func(_ string, _ protocol.Kind, size int64) {
+	t.classifier = classifier{assume: assume, want: func(_ string, _ protocol.Kind, size int64) {
 		t.differs = true
 		t.moves.Want(size)
 	}}
@@ -109,7 +109,7 @@ func (t *Target) Compare(ctx context.Context, m *protocol.Listing) (*protocol.Co
 		return nil, err
 	}
 	t.leave(0)
-	t.tally.finish()
+	t.classifier.finish()
 	return answer, t.planDeletion()
 }
 
@@ -126,7 +126,7 @@ func (t *Target) compare(ctx context.Context, e *protocol.Listed) (verdict proto
 	}
 	if e.Group != 0 {
 		t.linkCost += protocol.LinkCost(path)
-		if e.Kind != protocol.File || e.Group > uint64(len(t.tally.groups)+1) || t.linkCost > protocol.MaxLinkedBytes {
+		if e.Kind != protocol.File || e.Group > uint64(len(t.classifier.groups)+1) || t.linkCost > protocol.MaxLinkedBytes {
 			return 0, failure.Violation("%q is listed among impossible hard links", path)
 		}
 	}
@@ -150,7 +150,7 @@ func (t *Target) compare(ctx context.Context, e *protocol.Listed) (verdict proto
 	if e.Kind == protocol.Directory && !e.Partial {
 		t.levels = append(t.levels, inside)
 	}
-	t.tally.add(path, e, verdict)
+	t.classifier.add(path, e, verdict)
 	return verdict, nil
 }
 

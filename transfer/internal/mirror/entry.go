@@ -18,7 +18,7 @@ const writebackTime = 2 * time.Minute
 func (t *Target) compareEntry(e *protocol.Listed, f *found) protocol.Verdict {
 	s := stamp.Of(f.info)
 	if e.Group != 0 {
-		if g := t.tally.group(e.Group); len(g.names) == 0 {
+		if g := t.classifier.group(e.Group); len(g.names) == 0 {
 			g.file = s.ID
 		} else if g.file != s.ID {
 			return protocol.Wanted

@@ -21,8 +21,8 @@ type Lister struct {
 	linkCost   int
 
 	// These belong to the caller of Compared.
-	tally  tally
-	wanted Wanted
+	classifier classifier
+	wanted     Wanted
 }
 
 type listing struct {
@@ -34,7 +34,7 @@ type listing struct {
 // NewLister returns a lister that tells assume of each entry that need not be offered.
 func NewLister(whole *source.Part, assume func(Assumed)) *Lister {
 	l := &Lister{source: whole, unanswered: make(chan *listing, protocol.MaxListings), groups: map[stamp.ID]uint64{}}
-	l.tally = tally{assume: assume, want: l.wanted.add}
+	l.classifier = classifier{assume: assume, want: l.wanted.add}
 	return l
 }
 
@@ -144,12 +144,12 @@ func (l *Lister) Compared(m *protocol.Compared) (*Wanted, error) {
 				verdict = protocol.Wanted
 				l.wanted.addAll(batch.paths[i])
 			}
-			l.tally.add(batch.paths[i], e, verdict)
+			l.classifier.add(batch.paths[i], e, verdict)
 		}
 	}
 	if !batch.Last {
 		return nil, nil
 	}
-	l.tally.finish()
+	l.classifier.finish()
 	return &l.wanted, nil
 }

@@ -38,10 +38,10 @@ func (a Assumed) Outcome(top string) session.Outcome {
 	return o
 }
 
-// A tally sorts the compared entries into assumed and wanted ones. Both ends keep one, and
+// A classifier sorts the compared entries into assumed and wanted ones. Both ends keep one, and
 // come to the same result. The names of one file wait for the end: if any is wanted, all are,
 // since a hard link can only refer to a file that was offered.
-type tally struct {
+type classifier struct {
 	assume func(Assumed)
 	want   func(path string, kind protocol.Kind, size int64)
 	groups []linkGroup // numbered from 1
@@ -53,7 +53,7 @@ type linkGroup struct {
 	file   stamp.ID // that the first name has at the receiver
 }
 
-func (t *tally) add(path string, e *protocol.Listed, verdict protocol.Verdict) {
+func (t *classifier) add(path string, e *protocol.Listed, verdict protocol.Verdict) {
 	assumed := Assumed{path, e.Kind, e.Size, e.Target, verdict == protocol.Adjusted}
 	switch {
 	case e.Group != 0:
@@ -67,14 +67,14 @@ func (t *tally) add(path string, e *protocol.Listed, verdict protocol.Verdict) {
 }
 
 // group returns one that is known, or the next.
-func (t *tally) group(number uint64) *linkGroup {
+func (t *classifier) group(number uint64) *linkGroup {
 	if number > uint64(len(t.groups)) {
 		t.groups = append(t.groups, linkGroup{})
 	}
 	return &t.groups[number-1]
 }
 
-func (t *tally) finish() {
+func (t *classifier) finish() {
 	for _, g := range t.groups {
 		for i, name := range g.names {
 			switch {

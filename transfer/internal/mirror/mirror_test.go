@@ -53,7 +53,7 @@ func newTarget(t *testing.T, top string) *Target {
 
 func removeExtras(t *testing.T, target *Target, top string) string {
 	var deleted []string
-	target.MakeWay(top)
+	target.MoveAside(top)
 	_ = target.Remove(t.Context(), top, func(d protocol.Deletion) { // a directory that is gone cannot be flushed
 		if d.Reason == "" {
 			deleted = append(deleted, d.Path)

@@ -35,7 +35,7 @@ func (t *Target) skipsMoves(path string, isDir bool) bool {
 	return store.IsState(name) || t.Filter.Excludes(path, isDir)
 }
 
-// Moves returns the finder of moved files in the tree at top. It comes after MakeWay, and lasts until Close.
+// Moves returns the finder of moved files in the tree at top. It comes after MoveAside, and lasts until Close.
 func (t *Target) Moves(ctx context.Context, top string) *moves.Finder {
 	tree := moves.Tree{Top: top, Locate: t.movedPath, Skips: t.skipsMoves, ReadOnly: t.Atomic}
 	if t.Atomic || t.DryRun { // the tree that was compared stays as it is

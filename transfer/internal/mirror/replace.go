@@ -28,7 +28,7 @@ type obstacle struct {
 	aside    string // the name that it moves to otherwise
 }
 
-// replaceable reports whether f may make way without --delete.
+// replaceable reports whether f may be replaced without --delete.
 func replaceable(f *found) bool {
 	return !f.isDir() || len(f.names) == 0
 }
@@ -62,8 +62,8 @@ func (t *Target) Obstacle(path string) (free bool, conflict error) {
 	return found && t.DryRun, o.conflict
 }
 
-// MakeWay moves the obstacles aside in the tree at top, which is the target or a copy of it.
-func (t *Target) MakeWay(top string) {
+// MoveAside moves the obstacles aside in the tree at top, which is the target or a copy of it.
+func (t *Target) MoveAside(top string) {
 	if t.DryRun {
 		return
 	}
@@ -84,7 +84,7 @@ func (t *Target) MakeWay(top string) {
 	}
 }
 
-// PutBack undoes MakeWay where nothing has taken the name, for a transfer that has not
+// PutBack undoes MoveAside where nothing has taken the name, for a transfer that has not
 // succeeded. It returns the paths of what stays aside.
 func (t *Target) PutBack(top string) (aside []string) {
 	dirs := dirStack{top: top}
@@ -101,7 +101,7 @@ func (t *Target) PutBack(top string) (aside []string) {
 	return aside
 }
 
-// movedPath returns where path is once MakeWay has run.
+// movedPath returns where path is once MoveAside has run.
 func (t *Target) movedPath(path string) string {
 	for above := path; above != "" && len(t.obstacles) > 0; above, _ = split(above) {
 		if o, found := t.obstacles[above]; found {

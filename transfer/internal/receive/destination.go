@@ -36,7 +36,7 @@ func (d *destination) prepare(names []string) error {
 		}
 	}
 	if d.comparer != nil {
-		d.comparer.MakeWay(d.top())
+		d.comparer.MoveAside(d.top())
 	}
 	return nil
 }

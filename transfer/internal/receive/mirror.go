@@ -117,7 +117,7 @@ func (c *comparer) finish(top string) error {
 	}
 	if s.Counts.Skipped.Load() > 0 {
 		if extras > 0 {
-			s.Notice(fmt.Sprintf("some entries were left out, so none of the %d that the source lacks was deleted; mend or exclude the former, and sync again", extras))
+			s.Notice(fmt.Sprintf("nothing was deleted, since some entries were left out; mend or exclude those, and sync again to delete the %d that the source lacks", extras))
 		}
 		return nil
 	}

@@ -103,8 +103,8 @@ func (j *journal) add(chunk int64) error {
 	return err
 }
 
-// handOver closes the journal of a partial that is closed, so that any host may carry on in it.
-func (j *journal) handOver() {
+// closeForResume closes the journal of a partial that is closed, so that any host may carry on in it.
+func (j *journal) closeForResume() {
 	if j.marked {
 		_, _ = j.file.Write(record(uint32(markClosed))) // without it, the next receiver makes a copy
 	}

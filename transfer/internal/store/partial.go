@@ -165,7 +165,7 @@ func (p *partial) close() {
 	}
 	p.closeFiles()
 	if p.name = ""; p.journal != nil {
-		p.journal.handOver()
+		p.journal.closeForResume()
 		p.journal = nil
 	}
 }
