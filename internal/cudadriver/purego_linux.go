@@ -3,6 +3,7 @@
 package cudadriver
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"sync"
@@ -18,6 +19,7 @@ const (
 	streamNonBlocking    = 1
 	eventBlockingUntimed = 1 | 2
 	accessInStreamOrder  = 1
+	captureRelaxed       = 2 // lets a capture end on another thread
 	preferCopyEngines    = 1 // CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE
 )
 
@@ -186,6 +188,27 @@ func (l *libcuda) launch(stream, kernel handle, s Shape, arguments []uint64) err
 	}
 	return l.call("cuLaunchKernel", kernel, uintptr(s.X), uintptr(s.Y), 1, uintptr(s.Threads), 1, 1, 0, stream,
 		uintptr(unsafe.Pointer(unsafe.SliceData(pointers))), 0)
+}
+
+func (l *libcuda) beginCapture(stream handle) error {
+	return l.call("cuStreamBeginCapture_v2", stream, captureRelaxed)
+}
+
+func (l *libcuda) endCapture(stream handle) (executable handle, err error) {
+	var graph handle
+	if err := l.call("cuStreamEndCapture", stream, uintptr(unsafe.Pointer(&graph))); err != nil {
+		return 0, err
+	}
+	executable, err = get[handle](l, "cuGraphInstantiateWithFlags", graph, 0)
+	return executable, cmp.Or(err, l.call("cuGraphDestroy", graph))
+}
+
+func (l *libcuda) launchGraph(stream, executable handle) error {
+	return l.call("cuGraphLaunch", executable, stream)
+}
+
+func (l *libcuda) destroyGraph(executable handle) error {
+	return l.call("cuGraphExecDestroy", executable)
 }
 
 func (l *libcuda) createEvent() (handle, error) {
