@@ -63,10 +63,6 @@ func ForEngine(named []int, forced bool) (ordinals []int, release func(), err er
 // that the user has named, if each has memory to spare, or else the first that is idle. They stay open
 // until release, so that opening them again costs nothing.
 func Choose(named []int) (ordinals []int, release func(), err error) {
-	if len(named) > 0 {
-		release, err = holdAll(named)
-		return named, release, err
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
 	used := sync.OnceValue(func() map[string]int64 { return usedMemory(ctx) })
@@ -78,9 +74,14 @@ func Choose(named []int) (ordinals []int, release func(), err error) {
 	if installed.Devices == 0 {
 		return nil, nil, ErrNoDevice
 	}
+	usedOn := func(ordinal int) int64 { return used()[busID(installed.api, ordinal)] }
+	if len(named) > 0 {
+		release, err = holdAll(installed.api, named, usedOn)
+		return named, release, err
+	}
 	var reasons []string
 	for ordinal := range installed.Devices {
-		d, err := openIdle(installed.api, ordinal, used()[busID(installed.api, ordinal)])
+		d, err := openIdle(installed.api, ordinal, usedOn(ordinal))
 		if err == nil {
 			return []int{ordinal}, d.Close, nil
 		}
@@ -89,7 +90,7 @@ func Choose(named []int) (ordinals []int, release func(), err error) {
 	return nil, nil, fmt.Errorf("%s; --device N takes one all the same", strings.Join(reasons, ", "))
 }
 
-func holdAll(ordinals []int) (release func(), err error) {
+func holdAll(api binding, ordinals []int, usedOn func(int) int64) (release func(), err error) {
 	var held []*Device
 	release = func() {
 		for _, d := range held {
@@ -97,7 +98,7 @@ func holdAll(ordinals []int) (release func(), err error) {
 		}
 	}
 	for _, ordinal := range ordinals {
-		d, _, err := openWithMemory(ordinal)
+		d, _, err := openWithMemory(api, ordinal, usedOn(ordinal))
 		if err != nil {
 			release()
 			return nil, err
@@ -107,18 +108,26 @@ func holdAll(ordinals []int) (release func(), err error) {
 	return release, nil
 }
 
-func openWithMemory(ordinal int) (d *Device, free int64, err error) {
+// openWithMemory makes no context on a device that is known to be full, since that would take half a GiB of the rest.
+func openWithMemory(api binding, ordinal int, used int64) (d *Device, free int64, err error) {
+	if _, memory, err := api.describe(ordinal); err == nil && memory-used < minFree {
+		return nil, 0, tooFull(ordinal, max(memory-used, 0))
+	}
 	if d, err = Open(ordinal); err != nil {
 		return nil, 0, fmt.Errorf("GPU %d does not open: %w", ordinal, err)
 	}
 	if free, err = d.FreeMemory(); err == nil && free < minFree {
-		err = fmt.Errorf("GPU %d has only %d MiB free", ordinal, free>>20)
+		err = tooFull(ordinal, free)
 	}
 	if err != nil {
 		d.Close()
 		return nil, 0, err
 	}
 	return d, free, nil
+}
+
+func tooFull(ordinal int, free int64) error {
+	return fmt.Errorf("GPU %d has only %d MiB free", ordinal, free>>20)
 }
 
 // openIdle asks what it can before it makes a context, which itself takes memory from a busy device.
@@ -131,7 +140,7 @@ func openIdle(api binding, ordinal int, used int64) (*Device, error) {
 	if !ours && used > maxIdleUse {
 		return nil, inUse
 	}
-	d, free, err := openWithMemory(ordinal)
+	d, free, err := openWithMemory(api, ordinal, used)
 	if err == nil && !ours && d.Memory-free > maxIdleUse+ownOverhead {
 		d.Close()
 		return nil, inUse

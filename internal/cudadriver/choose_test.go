@@ -99,12 +99,12 @@ func TestAnIdleGPUIsChosen(t *testing.T) {
 }
 
 func TestANamedGPUIsSharedButNeverFilled(t *testing.T) {
-	shared, full := &mockGPU{used: 30 * gib}, &mockGPU{used: 79*gib - 700<<20}
+	shared, full := &mockGPU{used: 30 * gib}, &mockGPU{used: 80*gib - 700<<20}
 	mock(t, true, shared, full)
 	if _, _, err := Choose(nil); err == nil || !strings.Contains(err.Error(), "GPU 0 is in use, GPU 1 is in use") {
 		t.Errorf("with none named: %v", err)
 	}
-	if _, _, err := Choose([]int{0, 1}); err == nil || !strings.Contains(err.Error(), "GPU 1 has only 700 MiB free") || shared.contexts+full.contexts != 0 {
+	if _, _, err := Choose([]int{0, 1}); err == nil || !strings.Contains(err.Error(), "GPU 1 has only 700 MiB free") || shared.contexts != 0 || full.touched {
 		t.Errorf("with both named: %v, %+v, %+v", err, shared, full)
 	}
 	_, release, err := Choose([]int{0})
@@ -112,6 +112,14 @@ func TestANamedGPUIsSharedButNeverFilled(t *testing.T) {
 		t.Fatal(err)
 	}
 	release()
+}
+
+func TestWithoutNvidiaSMIAFullGPUIsLetGo(t *testing.T) {
+	full := &mockGPU{used: 79*gib - 700<<20}
+	mock(t, false, full)
+	if _, _, err := Choose([]int{0}); err == nil || !strings.Contains(err.Error(), "GPU 0 has only 700 MiB free") || full.contexts != 0 {
+		t.Errorf("%v, %+v", err, full)
+	}
 }
 
 func TestAGrowingEngineLeavesRoom(t *testing.T) {

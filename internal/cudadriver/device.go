@@ -139,7 +139,7 @@ func (d *Device) LeaveRoom() { d.leavesRoom.Store(true) }
 func (d *Device) Alloc(size int) (Pointer, error) {
 	if d.leavesRoom.Load() {
 		if free, err := d.FreeMemory(); err == nil && free-int64(size) < minFree/2 {
-			return 0, fmt.Errorf("GPU %d has only %d MiB free", d.ordinal, free>>20)
+			return 0, tooFull(d.ordinal, free)
 		}
 	}
 	return own(d, func() (Pointer, error) { return d.api.alloc(size) }, d.api.free)
