@@ -31,7 +31,9 @@ type libcuda struct {
 }
 
 func loadBinding() (binding, error) {
+	runtime.LockOSThread() // dlerror keeps the cause for each thread
 	library, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW)
+	runtime.UnlockOSThread()
 	if err != nil {
 		return nil, fmt.Errorf("%w is installed: %w", ErrNoDriver, err)
 	}
@@ -45,7 +47,7 @@ func (l *libcuda) call(name string, arguments ...uintptr) error {
 	if !ok {
 		var err error
 		if function, err = purego.Dlsym(l.library, name); err != nil {
-			return fmt.Errorf("the NVIDIA driver is too old: %w", err)
+			return fmt.Errorf("the NVIDIA driver is too old: it lacks %s", name)
 		}
 		l.functions.Store(name, function)
 	}
