@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,16 +23,38 @@ var rsyncFlags = []struct{ names, ours string }{
 	{"bwlimit", "limit"},
 	{"rsync-path", "remote-warp"},
 	{"delay-updates", "atomic"},
-	{"delete-after delete-delay", "delete"},
+	{"delete-after delete-delay delete-before delete-during", "delete"},
 }
 
-// hintAtFlag explains an unknown flag of send, receive or sync that rsync or another of the three has.
+// lackedFlags are rsync's that have no counterpart.
+const lackedFlags = "u b x m D update ignore-existing existing backup inplace link-dest delete-excluded " +
+	"remove-source-files numeric-ids one-file-system prune-empty-dirs filter devices"
+
+var withoutSeparators = strings.NewReplacer("-", "", "_", "")
+
+// nearFlag returns the flag that differs from what was typed only in case, hyphens and underscores, or "".
+func nearFlag(flags *pflag.FlagSet, typed string) (name string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if strings.EqualFold(withoutSeparators.Replace(flag.Name), withoutSeparators.Replace(typed)) {
+			name = flag.Name
+		}
+	})
+	return name
+}
+
+// hintAtFlag explains an unknown flag of send, receive or sync that is misspelled, or that rsync or another of the three has.
 func hintAtFlag(command *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err
 	}
 	name := unknown.GetSpecifiedName()
+	if near := nearFlag(command.Flags(), cmp.Or(unknown.GetSpecifiedShortnames(), name)); near != "" {
+		return fmt.Errorf("%w; write --%s", err, near)
+	}
+	if slices.Contains(strings.Fields(lackedFlags), name) {
+		return fmt.Errorf("%w; that is rsync's, and warp has nothing like it", err)
+	}
 	for _, flag := range rsyncFlags {
 		switch {
 		case !slices.Contains(strings.Fields(flag.names), name):
