@@ -48,7 +48,7 @@ type Options struct {
 	Lanes      int    `ssh:"Lanes"`                    // how many connections carry frames
 	SlideBatch int    `ssh:"SlideBatch"`               // how many slide families a GPU codes at once
 	// DICOMTags is the path of a table on this host, with identifiers for slides that arrive as DICOM.
-	DICOMTags string `ssh:"-"`
+	DICOMTags string `ssh:"-" far:"refuse"`
 
 	// DryRun reports what a transfer would do, and writes nothing. A peer that has not set it too gets an error.
 	DryRun bool `ssh:"-" far:"refuse"`
