@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"slices"
 	"testing"
 )
 
@@ -9,7 +10,7 @@ func TestATransferRunsUnderALimitOnAddressSpace(t *testing.T) {
 	limited := func(args ...string) *process {
 		plain := command(append(args, "--engine", "cpu")...)
 		cmd := exec.Command("sh", append([]string{"-c", `ulimit -s 2048 && ulimit -v 3000000 && exec "$@"`, "sh"}, plain.Args...)...)
-		cmd.Env = append(plain.Env, "MALLOC_ARENA_MAX=1", "GOMAXPROCS=2")
+		cmd.Env = slices.Concat(plain.Env, []string{"MALLOC_ARENA_MAX=1", "GOMAXPROCS=2"})
 		return launch(t, cmd)
 	}
 	file := newCargo(t, 8*mebibyte)

@@ -34,7 +34,7 @@ func openTerminal(t *testing.T) (user, program *os.File) {
 func TestThePromptShowsTheOfferAndTakesAnAnswer(t *testing.T) {
 	// The sender counts for a second at most, and then gives lower bounds.
 	offer := regexp.MustCompile(`offers( 2 files, 3.0 kB| at least .*|):\s+tree\s+Receive into .*\? \[y/N\]`)
-	for answer, status := range map[string]int{" Yes\n": 0, "\n": 1} {
+	for answer, status := range map[string]int{"Yes": 0, "": 1} {
 		source, out := tempDir(t)+"/tree", tempDir(t)
 		testtree.Write(t, source, "a", make([]byte, 1000))
 		testtree.Write(t, source, "b", make([]byte, 2000))
@@ -54,7 +54,7 @@ func TestThePromptShowsTheOfferAndTakesAnAnswer(t *testing.T) {
 				t.Fatalf("no prompt in %q: %v", shown, err)
 			}
 		}
-		_, err := user.WriteString(answer)
+		_, err := user.WriteString(answer + "\n")
 		must(t, err)
 		_, _ = screen.ReadString(0) // until the receiver has exited
 		_ = receiver.Wait()         // ProcessState has the outcome
