@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,12 +71,9 @@ func (f *fleetFlags) places() (first string, more []string, err error) {
 }
 
 func readHosts(path, dir string) ([]string, error) {
-	if path == "-" {
-		return hostlist.Read(os.Stdin, dir)
-	}
-	file, err := os.Open(localPath(path))
+	file, err := openList(path)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, err
 	}
 	defer file.Close()
 	return hostlist.Read(file, dir)

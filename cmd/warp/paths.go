@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -31,6 +33,24 @@ func mendPathFlag(flag *pflag.Flag) {
 
 var pathValue = regexp.MustCompile(`^(FILE|DIR|PATH)\b`)
 
+// stdinTaken is set once a list has been read from standard input, which leaves nothing for another use.
+var stdinTaken bool
+
+var errStdinTaken = errors.New("standard input can be read only once: put the list in a file")
+
+// openList opens a list of patterns, paths or hosts. Its error does not name the file.
+func openList(path string) (io.ReadCloser, error) {
+	if path != "-" {
+		file, err := os.Open(localPath(path))
+		return file, errors.Unwrap(err)
+	}
+	if stdinTaken {
+		return nil, errStdinTaken
+	}
+	stdinTaken = true
+	return io.NopCloser(os.Stdin), nil
+}
+
 // readSources returns the paths that the user means. An open file among them becomes the options' stream.
 func readSources(typed []string, options *transfer.SendOptions) ([]string, error) {
 	paths, hasStream := make([]string, len(typed)), slices.Contains(typed, "-")
@@ -55,6 +75,9 @@ func readSources(typed []string, options *transfer.SendOptions) ([]string, error
 		}
 		options.StreamName = cmp.Or(options.StreamName, path.Base(paths[i]))
 		paths[i], hasStream = "-", true
+	}
+	if hasStream && stdinTaken && options.Stream == io.Reader(os.Stdin) {
+		return nil, usagef("%v", errStdinTaken)
 	}
 	if options.StreamName != "" && !hasStream {
 		return nil, usagef("--name names standard input, so give - as a path")

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/spf13/pflag"
 
@@ -36,14 +35,12 @@ func addSelectionFlags(flags *pflag.FlagSet, options *transfer.SendOptions) {
 }
 
 func readList(read func(io.Reader) error) func(path string) error {
-	return func(path string) (err error) {
-		list := os.Stdin
-		if path != "-" {
-			if list, err = os.Open(localPath(path)); err != nil {
-				return errors.Unwrap(err) // the flag's message names the file
-			}
-			defer list.Close()
+	return func(path string) error {
+		list, err := openList(path)
+		if err != nil {
+			return err
 		}
+		defer list.Close()
 		err = read(list)
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			return pathErr.Err
