@@ -1,6 +1,7 @@
 package autocodec
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,12 +9,20 @@ import (
 	"github.com/warp/warp/transfer/internal/lanes"
 )
 
+type fakeOutbox struct {
+	receipts   lanes.Receipts
+	put, acked int64
+}
+
+func (o *fakeOutbox) Receipts() lanes.Receipts   { return o.receipts }
+func (o *fakeOutbox) Frames() (put, acked int64) { return o.put, o.acked }
+
 // The clock here is simulated.
 func TestJPEGIsPackedWhereThatIsFaster(t *testing.T) {
 	const coreRate, packedShare, frames = 20e6, 0.78, 30_000
 	for _, cores := range []int{2, 16} {
-		var receipts lanes.Receipts
-		s := NewJPEGSwitch(0, false, func() lanes.Receipts { return receipts })
+		var outbox fakeOutbox
+		s, receipts := NewJPEGSwitch(0, false, 0, &outbox), &outbox.receipts
 		s.cores = cores
 		now, sender := time.Unix(1, 0), coreRate*float64(cores)
 		// One switch meets them in turn, as when a link changes during a transfer.
@@ -51,7 +60,7 @@ func TestFewFramesGoTheWrongWayAtTheStart(t *testing.T) {
 		{0, false, 2e9, 1, 1}, {0, false, 90e6, 1, 1},
 		{0, false, 10e6, 94, 99}, {0, true, 10e6, 100, 100}, {20 * time.Millisecond, false, 10e6, 100, 100},
 	} {
-		s := NewJPEGSwitch(c.rtt, c.limited, func() lanes.Receipts { return lanes.Receipts{} })
+		s := NewJPEGSwitch(c.rtt, c.limited, 0, new(fakeOutbox))
 		s.cores = 2
 		now, packed := time.Unix(1, 0), 0
 		for range 100 {
@@ -71,12 +80,12 @@ func TestFewFramesGoTheWrongWayAtTheStart(t *testing.T) {
 func TestAGPUPacksOnLinksThatTheCoresCannotFill(t *testing.T) {
 	const coreRate, gpuRate, packedShare, frames, joinsAt, loadedAt = 14e6, 2e9, 0.78, 20_000, 50, 150
 	for _, link := range []float64{125e6, 1.25e9, 2.5e9, 10e9} {
-		s := NewJPEGSwitch(0, false, func() lanes.Receipts { return lanes.Receipts{} })
+		s := NewJPEGSwitch(0, false, 0, new(fakeOutbox))
 		s.cores = 4
 		now, packed := time.Unix(1, 0), min(link/packedShare, gpuRate)
 		var start time.Time
 		for i := range frames {
-			frame, rate := Sealed{On: s.On(), OnGPU: i >= joinsAt, Length: protocol.ChunkSize}, link
+			frame, rate := Sealed{On: s.On(), OnGPU: i >= joinsAt, PeerOnGPU: i >= joinsAt, Length: protocol.ChunkSize}, link
 			switch frame.Packed = frame.On; {
 			case frame.On && i < loadedAt:
 				frame.OnGPU, frame.Time, rate = false, seconds(protocol.ChunkSize/coreRate), 4*coreRate
@@ -93,6 +102,45 @@ func TestAGPUPacksOnLinksThatTheCoresCannotFill(t *testing.T) {
 		best := frames * protocol.ChunkSize / max(packed, link)
 		if took := now.Sub(start).Seconds(); took > 1.05*best {
 			t.Errorf("a link of %.0f MB/s took %.1f s, where the better choice takes %.1f s", link/1e6, took, best)
+		}
+	}
+}
+
+// The sender's GPU fills the window with frames that the receiver's cores take long to unpack.
+func TestPackedFramesInFlightDoNotHideAFastLink(t *testing.T) {
+	const receiverRate, window = 220e6, 200
+	for _, c := range []struct {
+		link         float64
+		size, frames int64
+		most         float64 // times what it takes without packing
+	}{{2.5e9, 1 << 30, 1 << 10, 1.001}, {1.25e9, 0, 20_000, 1.15}, {500e6, 1 << 30, 20_000, 1.06}, {125e6, 1 << 30, 1 << 10, 0.8}} {
+		var outbox fakeOutbox
+		s := NewJPEGSwitch(0, false, c.size, &outbox)
+		s.cores = 16
+		start := time.Unix(1, 0)
+		now, last := start, start
+		var acks []time.Time
+		for ; outbox.put < c.frames; outbox.put++ {
+			frame, rate := Sealed{On: s.On(), OnGPU: true, Length: protocol.ChunkSize}, c.link
+			if frame.On {
+				frame.Packed, frame.Time, rate = true, 15*time.Millisecond, min(c.link/0.76, receiverRate)
+			}
+			// A slower link has fewer frames in flight.
+			if now = now.Add(seconds(protocol.ChunkSize / c.link / 2)); len(acks) >= min(window, int(c.link/4e6)) {
+				now = slices.MaxFunc([]time.Time{now, acks[0]}, time.Time.Compare)
+			}
+			for ; len(acks) > 0 && !acks[0].After(now); acks = acks[1:] {
+				outbox.acked++
+			}
+			if outbox.receipts.All++; rate == receiverRate {
+				outbox.receipts.Busy++
+			}
+			last = last.Add(seconds(protocol.ChunkSize / rate))
+			acks = append(acks, last)
+			s.Record(now, frame)
+		}
+		if share := last.Sub(start).Seconds() / (float64(c.frames) * protocol.ChunkSize / c.link); share > c.most {
+			t.Errorf("%+v: it took %.3f times as long", c, share)
 		}
 	}
 }

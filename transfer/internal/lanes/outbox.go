@@ -35,6 +35,7 @@ type Outbox struct {
 	lanes    []*laneWriter
 	plan     plan
 	meters   [protocol.TCP + 1]meter
+	put      int64 // frames
 	repeated int64 // bytes that idle lanes were given to send again
 	closed   bool
 }
@@ -102,6 +103,7 @@ func (o *Outbox) Put(number uint64, sealed []byte, content int64) {
 	}
 	f := &frame{number: number, sealed: sealed, content: content}
 	o.unacked[number] = f
+	o.put++
 	o.queue = append(o.queue, f)
 	o.work.Broadcast()
 }
@@ -117,6 +119,13 @@ func (o *Outbox) Ack(number uint64) (content int64, err error) {
 	o.forget(f)
 	o.space.Broadcast()
 	return f.content, nil
+}
+
+// Frames returns how many frames have been queued, and how many of those acknowledged.
+func (o *Outbox) Frames() (put, acked int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.put, o.put - int64(len(o.unacked))
 }
 
 func (o *Outbox) forget(f *frame) {

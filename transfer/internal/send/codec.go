@@ -1,6 +1,7 @@
 package send
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/warp/warp/internal/jpegpack"
@@ -21,13 +22,14 @@ type codecPicker struct {
 	chooser    *autocodec.Chooser
 	alwaysJPEG bool                  // for every frame that holds any; the others go by chooser
 	jpegSwitch *autocodec.JPEGSwitch // nil unless packing JPEG data depends on the link
+	peerOnGPU  atomic.Bool           // as far as the cipher that it wants tells
 }
 
 func newCodecPicker(s *session.Session, outbox *lanes.Outbox, job *Job) *codecPicker {
 	p, codec := &codecPicker{chooser: autocodec.New(s.Link.RTT, outbox.Receipts)}, job.Codec
 	switch peerUnpacks := s.Link.Has(protocol.JPEGPacking); {
 	case codec == nil && peerUnpacks:
-		p.jpegSwitch = autocodec.NewJPEGSwitch(s.Link.RTT, job.Options.Limit > 0, outbox.Receipts)
+		p.jpegSwitch = autocodec.NewJPEGSwitch(s.Link.RTT, job.Options.Limit > 0, job.SizeHint, outbox)
 	case codec == nil || *codec != protocol.JPEG:
 		p.fixed = codec
 	case peerUnpacks:
@@ -91,7 +93,8 @@ func (p *codecPicker) record(frame *protocol.Frame, length int64, how pick, onGP
 	if p.jpegSwitch != nil {
 		now := time.Now()
 		p.jpegSwitch.Record(now, autocodec.Sealed{
-			On: how.wantsJPEG, Packed: frame.Codec == protocol.JPEG, OnGPU: onGPU, Length: int(length), Time: now.Sub(how.start),
+			On: how.wantsJPEG, Packed: frame.Codec == protocol.JPEG, OnGPU: onGPU, PeerOnGPU: p.peerOnGPU.Load(),
+			Length: int(length), Time: now.Sub(how.start),
 		})
 	}
 }

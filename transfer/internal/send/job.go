@@ -22,7 +22,7 @@ type Job struct {
 	Codec   *protocol.Codec // nil chooses one for each frame
 	Base    *base.Base      // nil sends everything in full
 	Slides  SlideSource     // nil unless slides are to be coded
-	// SizeHint lets the GPU start before the peer is met. A sync has none, since it may read nothing.
+	// SizeHint tells of a large job before the peer is met. A sync has none, since it may read nothing.
 	SizeHint int64
 	// Local, if set, writes a frame's content at a receiver in this process. No lane is used then.
 	Local func(*protocol.Frame)
