@@ -62,14 +62,14 @@ func ParseLayout(header []byte) (*Layout, error) {
 	if rest == nil || len(rest) > 0 {
 		return nil, damaged("its header does not end with a scan's")
 	}
-	l := &Layout{Restart: int(p.Restart)}
+	l := &Layout{Restart: int(p.Restart), Components: make([]coef.Component, len(p.scanned)), Tables: make([][2]Table, len(p.scanned))}
 	widest, blocks := 0, 0
 	for _, c := range p.declared {
 		widest = max(widest, c.h)
 	}
-	for _, c := range p.scanned {
-		l.Components = append(l.Components, coef.Component{H: c.h, V: c.v, Quant: p.quant[c.quant]})
-		l.Tables = append(l.Tables, [2]Table{p.tables[0][c.dc], p.tables[1][c.ac]})
+	for i, c := range p.scanned {
+		l.Components[i] = coef.Component{H: c.h, V: c.v, Quant: p.quant[c.quant]}
+		l.Tables[i] = [2]Table{p.tables[0][c.dc], p.tables[1][c.ac]}
 		blocks += c.h * c.v
 	}
 	width := p.Width

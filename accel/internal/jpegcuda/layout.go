@@ -51,16 +51,16 @@ type span struct {
 
 // A codebook is the distinct Huffman tables and layouts of one frame.
 type codebook struct {
-	tables        []jpeg.Table
+	tables        []*jpeg.Table
 	layouts       []layout
-	tableNumbers  map[jpeg.Table]uint16
+	tableNumbers  map[string]uint16 // by their bytes
 	layoutNumbers map[*jpegpack.Header]int
 	firstLayout   int // among its round's
 }
 
 func (b *codebook) add(h *jpegpack.Header) {
 	if b.layouts == nil {
-		b.tableNumbers, b.layoutNumbers = map[jpeg.Table]uint16{}, map[*jpegpack.Header]int{}
+		b.tableNumbers, b.layoutNumbers = map[string]uint16{}, map[*jpegpack.Header]int{}
 	} else if _, known := b.layoutNumbers[h]; known {
 		return
 	}
@@ -81,10 +81,11 @@ func (b *codebook) add(h *jpegpack.Header) {
 }
 
 func (b *codebook) addTable(t *jpeg.Table) uint16 {
-	number, known := b.tableNumbers[*t]
+	key := unsafe.String(&t.Counts[0], sizeOf[jpeg.Table]()) // a header never changes, and copies would cost more than parsing it
+	number, known := b.tableNumbers[key]
 	if !known {
 		number = uint16(len(b.tables))
-		b.tableNumbers[*t], b.tables = number, append(b.tables, *t)
+		b.tableNumbers[key], b.tables = number, append(b.tables, t)
 	}
 	return number
 }
@@ -99,7 +100,10 @@ func (b *codebook) appendTo(tables []jpeg.Table, layouts []layout) ([]jpeg.Table
 		}
 		layouts = append(layouts, l)
 	}
-	return append(tables, b.tables...), layouts
+	for _, t := range b.tables {
+		tables = append(tables, *t)
+	}
+	return tables, layouts
 }
 
 // number returns where a header's layout is among those of the round.
