@@ -100,11 +100,12 @@ func (s *JPEGSwitch) Record(now time.Time, frame Sealed) {
 		s.hasty, s.off = false, true
 		s.endRound()
 	}
-	if frame.On == s.off {
+	switch {
+	case frame.On == s.off:
 		s.earlier, _ = s.outbox.Frames()
-	} else if s.round.start.IsZero() {
+	case s.round.start.IsZero():
 		s.startRound(now)
-	} else {
+	default:
 		s.measure(now, frame)
 	}
 }
