@@ -30,6 +30,7 @@ func main() {
 		command.Flags().Visit(mendPathFlag)
 	}
 	limitSlideMemory()
+	shortenCUDAStart()
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
