@@ -10,12 +10,12 @@
 using jpeg::Block;
 using jpeg::Format;
 
-// The quad that this thread takes of a square, if there is one left for it.
-struct Place {
+// The cell that this thread takes of a square, if there is one left for it.
+struct Cell {
   u32 x, y;
   bool outside;
-  __device__ Place(u32 side)
-      : x(Quad * workIndex() % side), y(Quad * workIndex() / side), outside(y >= side) {}
+  __device__ Cell(u32 side)
+      : x(Quad * workIndex() % side), y(Quad * workIndex() / side * CellRows), outside(y >= side) {}
 };
 
 // Whole images
@@ -32,15 +32,21 @@ KERNEL(Threads) extend_edges(u8 *pixels, u32 shape, const Region *regions) {
 }
 
 KERNEL(Threads) halve_planes(u8 *dst, u8 *src, u32 side) {
-  filters::halveRow(planeOf(dst, side / 2), planeOf(src, side), blockIdx.x);
+  if (const Cell p(side / 2); !p.outside)
+    filters::halve(planeOf(dst, side / 2), planeOf(src, side), p.x, p.y);
 }
 
 KERNEL(Threads) double_planes(u8 *dst, u8 *src, u32 side) {
   const Plane<u8> to = planeOf(dst, 2 * side), from = planeOf(src, side);
-  const Place p(to.side);
+  const Cell p(to.side);
   if (p.outside) return;
-  auto column = [&](int x) { return 3 * from(x, p.y / 2) + from(x, p.y / 2 + p.y % 2 * 2 - 1); };
-  wordAt(to.samples + p.y * to.side + p.x) = doubleQuad(column, p.x, 8, 8);
+  u32 words[CellRows]; // all are made before one is stored, so that rows share their loads
+#pragma unroll
+  for (int row = 0; row < CellRows; row++) {
+    const int y = p.y / 2 + row / 2;
+    words[row] = doubleQuad([&](int x) { return 3 * from(x, y) + from(x, y + row % 2 * 2 - 1); }, p.x, 8, 8);
+  }
+  for (u32 row = 0; row < CellRows; row++) wordAt(to.samples + (p.y + row) * to.side + p.x) = words[row];
 }
 
 KERNEL(Threads) refine_planes(u8 *pixels, u8 *target, u32 side, u16 *scratch, u32 delta, u32 steps) {
@@ -60,24 +66,25 @@ KERNEL(Threads) sharpen_planes(u8 *dst, u8 *src, u32 side, int amount) {
 
 KERNEL(Threads) add_tiles(u8 *dst, u32 shape, u8 *residual, u32 residualShape, const u32 *tiles) {
   const Stack to(dst, shape), changes(residual, residualShape);
-  const Place p(to.tile);
+  const Cell p(to.tile);
   if (p.outside) return;
   const u32 tile = tiles[blockIdx.y];
-  for (u32 c = 0; c < 3; c++) {
-    u32 &word = wordAt(to.at(tile, c, p.x, p.y));
-    word = addQuad(word, wordAt(changes.at(tile, min(c, changes.channels - 1), p.x, p.y)));
-  }
+  for (u32 c = 0; c < 3; c++)
+    for (u32 y = p.y; y < p.y + CellRows; y++) {
+      u32 &word = wordAt(to.at(tile, c, p.x, y));
+      word = addQuad(word, wordAt(changes.at(tile, min(c, changes.channels - 1), p.x, y)));
+    }
 }
 
-// A thread takes a 4×4 cell, and the window that starts there.
+// A thread takes a cell, and the window that starts there.
 KERNEL(Threads)
 compare_tiles(u8 *first, u8 *second, u32 shape, const Region *regions, compare::Score *scores) {
   const Stack a(first, shape), b(second, shape);
   const Region r = regions[blockIdx.y];
-  const u32 x = 4 * workIndex() % a.tile, y = 4 * workIndex() / a.tile * 4;
+  const auto [x, y, outside] = Cell(a.tile);
   u32 error = 0, ssim = 0;
 #pragma unroll 1
-  for (u32 c = 0; c < a.channels; c++) {
+  for (u32 c = 0; c < a.channels && !outside; c++) {
     error += compare::squaredError(a, b, r, c, x, y);
     if (x + 8 <= r.width && y + 8 <= r.height)
       ssim += compare::ssim(a.at(r.tile, c, x, y), b.at(r.tile, c, x, y), a.side);
@@ -113,10 +120,13 @@ KERNEL(Threads)
 paint_tiles(u8 *dst, u8 *prediction, u32 shape, const u32 *tiles, u8 *samples, const Format *formats,
             u32 formatStep) {
   const Stack to(dst, shape);
-  const Place p(to.tile);
+  const Cell p(to.tile);
   if (p.outside) return;
-  jpeg::paint(to, prediction, tiles[blockIdx.y], jpeg::samplesOf(samples, to.tile),
-              formats[blockIdx.y * formatStep], p.x, p.y);
+  const jpeg::Layout layout = formats[blockIdx.y * formatStep];
+  const u32 tile = tiles[blockIdx.y];
+#pragma unroll 1
+  for (u32 y = p.y; y < p.y + CellRows; y++)
+    jpeg::paint(to, prediction, tile, jpeg::samplesOf(samples, to.tile), layout, p.x, y);
 }
 
 // Encoding JPEG
@@ -124,22 +134,27 @@ paint_tiles(u8 *dst, u8 *prediction, u32 shape, const u32 *tiles, u8 *samples, c
 KERNEL(Threads)
 separate_tiles(u8 *samples, u8 *src, u8 *prediction, u32 shape, const u32 *tiles, const Format *format) {
   const Stack from(src, shape);
-  const Place p(from.tile);
-  if (!p.outside)
-    jpeg::separate(jpeg::samplesOf(samples, from.tile), from, prediction, tiles[blockIdx.y], *format, p.x,
-                   p.y);
+  const Cell p(from.tile);
+  if (p.outside) return;
+  const jpeg::Layout layout = *format;
+  const u32 tile = tiles[blockIdx.y];
+#pragma unroll 1
+  for (u32 y = p.y; y < p.y + CellRows; y++)
+    jpeg::separate(jpeg::samplesOf(samples, from.tile), from, prediction, tile, layout, p.x, y);
 }
 
 // blocks and used may be null. With decode, the samples become what a decoder makes of the blocks.
 KERNEL(Threads, 2)
 quantise_blocks(Block *blocks, const u32 *slots, u64 *used, u8 *samples, u32 tile, const Format *format,
                 u32 decode) {
+  __shared__ jpeg::Dividers dividers[3];
+  jpeg::setDividers(dividers, *format);
   const u32 i = workIndex();
   if (i >= format->blocks(tile)) return;
   samples = jpeg::samplesOf(samples, tile) + format->place(i, tile);
   const u16 *const quant = format->quant[format->component(i)];
   Block block;
-  const u64 nonzero = jpeg::forward(block, samples, tile, quant, format->rounding);
+  const u64 nonzero = jpeg::forward(block, samples, tile, dividers[format->component(i)]);
   if (blocks != nullptr) jpeg::slotOf(blocks, slots, tile)[i] = block;
   if (used != nullptr) jpeg::blocksOf(used, tile)[i] = nonzero;
   if (decode) jpeg::inverse(samples, tile, block, quant);

@@ -6,10 +6,8 @@
 
 namespace jpeg {
 
-struct Format {
-  u32 components, h, v, rgb, restart, rounding;
-  u16 quant[3][64];
-  Table tables[3][2];
+struct Layout {
+  u32 components, h, v, rgb;
 
   __device__ u32 lumaBlocks() const { return h * v; }
   __device__ u32 mcuBlocks() const { return lumaBlocks() + components - 1; }
@@ -23,6 +21,12 @@ struct Format {
     if (component(block) == 0) x = x * h + k % h, y = y * v + k / h;
     return (component(block) * tile + 8 * y) * tile + 8 * x;
   }
+};
+
+struct Format : Layout {
+  u32 restart, rounding;
+  u16 quant[3][64];
+  Table tables[3][2];
 };
 static_assert(sizeof(Format) == 2040, "jpeg.Format");
 
@@ -83,8 +87,23 @@ template <u32 Step, u32 Shift> __device__ inline void inverseLine(u32 *line) {
              line[(7 - i) * Step] = descale(even[i] - odd[i], Shift);
 }
 
+// Divides by eight steps. The reciprocal is exact, since a step has 8 bits and a value 16.
+struct __align__(8) Divider {
+  u32 bias, reciprocal;
+  __device__ int level(u32 magnitude) const { return __umulhi(magnitude + bias, reciprocal); }
+};
+using Dividers = Divider[64 + 1]; // one more spreads the components over the banks
+
+__device__ inline void setDividers(Dividers *dividers, const Format &f) {
+  for (u32 i = threadIdx.x; i < 64 * f.components; i += blockDim.x) {
+    const u32 step = f.quant[i / 64][i % 64];
+    dividers[i / 64][i % 64] = {f.rounding * step, ~0u / (8 * step) + 1};
+  }
+  __syncthreads();
+}
+
 // Returns a bit for each AC coefficient that is not zero.
-__device__ inline u64 forward(Block &block, u8 *samples, u32 stride, const u16 *quant, u32 rounding) {
+__device__ inline u64 forward(Block &block, u8 *samples, u32 stride, const Dividers &dividers) {
   u32 values[64];
 #pragma unroll
   for (u32 y = 0; y < 8; y++) {
@@ -97,8 +116,7 @@ __device__ inline u64 forward(Block &block, u8 *samples, u32 stride, const u16 *
   u64 used = 0;
 #pragma unroll
   for (u32 k = 0; k < 64; k++) {
-    const int value = values[natural(k)],
-              level = (max(value, -value) + rounding * quant[k]) / (8u * quant[k]);
+    const int value = values[natural(k)], level = dividers[k].level(abs(value));
     block.coef[k] = value < 0 ? -level : level;
     used |= u64(k > 0 && level > 0) << k;
   }

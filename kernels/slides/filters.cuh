@@ -1,11 +1,11 @@
-// Resampling and refinement, the twins of accel/internal/slidecpu/filters.go.
+// Resampling and refinement, the twins of internal/slide/slidecpu/filters.go.
 #pragma once
 
 #include "stack.cuh"
 
 namespace filters {
 
-constexpr int MaxSide = 4096, Taps = 12, Margin = 5;
+constexpr int Taps = 12, Margin = 5;
 
 // Lanczos3 for halving, in 1024ths.
 __device__ inline int weight(int tap) {
@@ -13,25 +13,44 @@ __device__ inline int weight(int tap) {
   return weights[tap];
 }
 
-// A thread block makes row y.
-__device__ inline void halveRow(Plane<u8> to, Plane<u8> from, int y) {
-  __shared__ int columns[MaxSide];
-  for (int x = Quad * threadIdx.x; x < from.side; x += Quad * blockDim.x) {
-    int sums[Quad] = {};
+// Filters the row of 24 samples around 2x, for the quad at x of the half. They count from -128, as dp2a has
+// them.
+__device__ inline void halveAcross(int (&sums)[Quad], const u8 *row, int side, int x) {
+  const uint2 *const at = reinterpret_cast<const uint2 *>(row + 2 * x);
+  const u32 first = __byte_perm(at->x, 0, 0x0000), last = __byte_perm(at->y, 0, 0x3333);
+  const uint2 left = x > 0 ? at[-1] : uint2{first, first},
+              right = 2 * (x + Quad) < side ? at[1] : uint2{last, last};
+  const u32 words[] = {left.x, left.y, at->x, at->y, right.x, right.y};
 #pragma unroll
-    for (int tap = 0; tap < Taps; tap++) {
-      const u32 word = wordAt(from.samples + within(2 * y - Margin + tap, 0, from.side - 1) * from.side + x);
-      for (u32 i = 0; i < Quad; i++) sums[i] += weight(tap) * sampleOf(word, i);
+  for (int i = 0; i < Quad; i++) {
+    sums[i] = 0;
+#pragma unroll
+    for (int tap = -1; tap < Taps; tap += 2) {
+      const int two = (tap < 0 ? 0 : weight(tap) & 0xffff) + (tap + 1 < Taps ? weight(tap + 1) * 0x10000 : 0);
+      const int k = 8 + 2 * i - Margin + tap, word = words[k / 4] ^ Signs;
+      sums[i] = k % 4 == 0 ? __dp2a_lo(two, word, sums[i]) : __dp2a_hi(two, word, sums[i]);
     }
-    for (u32 i = 0; i < Quad; i++) columns[x + i] = sums[i];
   }
-  __syncthreads();
-  for (int x = threadIdx.x; x < to.side; x += blockDim.x) {
-    int sum = 1 << 19;
+}
+
+// Makes the cell at x, y.
+__device__ inline void halve(Plane<u8> to, Plane<u8> from, int x, int y) {
+  int sums[CellRows][Quad] = {};
 #pragma unroll
-    for (int tap = 0; tap < Taps; tap++)
-      sum += weight(tap) * columns[within(2 * x - Margin + tap, 0, from.side - 1)];
-    to.samples[y * to.side + x] = clampSample(sum >> 20);
+  for (int k = 0; k < 2 * (CellRows - 1) + Taps; k++) {
+    int across[Quad];
+    halveAcross(across, from.samples + within(2 * y - Margin + k, 0, from.side - 1) * from.side, from.side,
+                x);
+#pragma unroll
+    for (int row = 0; row < CellRows; row++)
+      if (const int tap = k - 2 * row; tap >= 0 && tap < Taps)
+        for (u32 i = 0; i < Quad; i++) sums[row][i] += weight(tap) * across[i];
+  }
+#pragma unroll
+  for (int row = 0; row < CellRows; row++) {
+    u32 word = 0;
+    for (u32 i = 0; i < Quad; i++) word |= clampSample(((sums[row][i] + (1 << 19)) >> 20) + 128) << 8 * i;
+    wordAt(to.samples + (y + row) * to.side + x) = word;
   }
 }
 

@@ -17,7 +17,7 @@ struct Plan {
 
   __device__ u32 scanSize() const { return (bits + 7) / 8; }
 };
-static_assert(sizeof(Plan) == 5200, "planSize in accel/internal/slidecuda");
+static_assert(sizeof(Plan) == 5200, "planSize in internal/slide/slidecuda");
 
 struct Scan {
   const Block *blocks;

@@ -4,36 +4,41 @@
 #include "../warp.cuh"
 
 constexpr u32 Threads = 256;
-constexpr u32 Quad = 4; // pixels in a row that one thread takes, as a word of each plane
+constexpr u32 Quad = 4;     // pixels in a row that one thread takes, as a word of each plane
+constexpr u32 CellRows = 4; // a thread takes a quad in so many rows, which share the work of finding them
 
 __device__ inline u32 workIndex() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ inline int within(int value, int low, int high) { return min(max(value, low), high); }
 __device__ inline u32 clampSample(int value) { return within(value, 0, 255); }
-__device__ inline int sampleOf(u32 word, u32 i) { return word >> 8 * i & 255; }
+__device__ inline int sampleOf(u32 word, u32 i) { return __byte_perm(word, 0, 0x4440 + i); }
 __device__ inline u32 &wordAt(u8 *samples) { return *reinterpret_cast<u32 *>(samples); }
 
-__device__ inline int luma(int r, int g, int b) { return (19595 * r + 38470 * g + 7471 * b + 32768) >> 16; }
+// Four samples with 16 bits of fraction, as a word.
+__device__ inline u32 wholeParts(const int (&samples)[Quad]) {
+  return __byte_perm(__byte_perm(samples[0], samples[1], 0x62), __byte_perm(samples[2], samples[3], 0x62),
+                     0x5410);
+}
 
-// Residuals are offset by 128.
+// Flips four samples between unsigned and signed. Residuals are offset by as much.
+constexpr u32 Signs = 0x80808080;
+
 __device__ inline u32 subtractQuad(u32 target, u32 prediction) {
-  u32 word = 0;
-  for (u32 i = 0; i < Quad; i++)
-    word |= clampSample(sampleOf(target, i) - sampleOf(prediction, i) + 128) << 8 * i;
-  return word;
+  return __vsubss4(target ^ Signs, prediction ^ Signs) ^ Signs;
 }
 
 __device__ inline u32 addQuad(u32 prediction, u32 residual) {
-  u32 word = 0;
-  for (u32 i = 0; i < Quad; i++)
-    word |= clampSample(sampleOf(prediction, i) + sampleOf(residual, i) - 128) << 8 * i;
-  return word;
+  return __vaddss4(prediction ^ Signs, residual ^ Signs) ^ Signs;
 }
 
-__device__ inline u32 lumaQuad(u32 r, u32 g, u32 b) {
-  u32 word = 0;
-  for (u32 i = 0; i < Quad; i++) word |= u32(luma(sampleOf(r, i), sampleOf(g, i), sampleOf(b, i))) << 8 * i;
-  return word;
+// A weighted sum of the channels, in 65536ths.
+template <int R, int G, int B, int Offset> __device__ inline u32 mixQuad(u32 r, u32 g, u32 b) {
+  int sums[Quad];
+  for (u32 i = 0; i < Quad; i++)
+    sums[i] = R * sampleOf(r, i) + G * sampleOf(g, i) + B * sampleOf(b, i) + Offset;
+  return wholeParts(sums);
 }
+
+__device__ inline u32 lumaQuad(u32 r, u32 g, u32 b) { return mixQuad<19595, 38470, 7471, 32768>(r, g, b); }
 
 struct Region {
   u32 tile, width, height;
@@ -51,8 +56,8 @@ struct Stack {
   }
 
   __device__ u8 *at(u32 number, u32 channel, u32 x, u32 y) const {
-    const u32 row = number / span;
-    return plane(row / span, channel) + (row % span * tile + y) * side + number % span * tile + x;
+    const u32 shift = span / 2, last = span - 1, row = number >> shift; // span is 1, 2 or 4
+    return plane(row >> shift, channel) + ((row & last) * tile + y) * side + (number & last) * tile + x;
   }
 };
 

@@ -94,7 +94,7 @@ func (m *machine) inverse(dst imaging.Stack, count int, formatStep uint64) {
 }
 
 func (m *machine) paint(dst imaging.Stack, prediction *imaging.Stack, count int, formatStep uint64) {
-	m.launch("paint_tiles", count, m.tile*m.tile/quad,
+	m.launch("paint_tiles", count, m.tile*m.tile/cell,
 		dst.Handle, handleOf(prediction), m.shape(dst), m.tiles.address, m.samples, m.formats.address, formatStep)
 }
 
@@ -124,7 +124,7 @@ func (m *machine) Quantise(q imaging.Quantising) (sizes []int) {
 	if q.Decoded != nil || q.Residual != nil {
 		decode = 1
 	}
-	m.launch("separate_tiles", count, m.tile*m.tile/quad,
+	m.launch("separate_tiles", count, m.tile*m.tile/cell,
 		m.samples, q.Source.Handle, handleOf(q.Prediction), m.shape(q.Source), m.tiles.address, m.formats.address)
 	m.launch("quantise_blocks", count, m.tileBlocks()/3*int(q.Format.Components),
 		slots, m.slotList, used, m.samples, uint64(m.tile), m.formats.address, decode)
@@ -160,7 +160,7 @@ func (m *machine) appendFiles(data []byte, count int, format *jpeg.Format) ([]by
 // appendResult fetches the start of m.files.
 func (m *machine) appendResult(data []byte, total int) []byte {
 	if total > cap(data)-len(data) {
-		data = append(make([]byte, 0, len(data)+2*total), data...) // growing by less would touch many more pages
+		data = append(m.allocHost(len(data)+total), data...)
 	}
 	data = data[:len(data)+total]
 	m.download(data[len(data)-total:], m.files.address)

@@ -5,6 +5,7 @@ package slidecuda
 import (
 	"cmp"
 	"image"
+	"math/bits"
 	"sync"
 	"unsafe"
 
@@ -17,7 +18,7 @@ import (
 
 const (
 	threads = 256
-	quad    = 4 // the pixels that one thread takes
+	cell    = 16 // the pixels that one thread takes
 )
 
 // A GPU is a device with the kernels loaded. Close frees its machines too.
@@ -83,6 +84,19 @@ func (m *machine) alloc(size int) uint64 {
 	return uint64(address)
 }
 
+// allocHost returns an empty buffer with room for size bytes. It stays valid after Close.
+func (m *machine) allocHost(size int) []byte {
+	// The device fills pinned memory with no copy by the driver, but that lasts until Close.
+	const leastPinned, mostPinned = 2 << 20, 16 << 20
+	if size > mostPinned {
+		return make([]byte, 0, 2*size) // growing by less would touch many more pages
+	}
+	memory := make([]byte, max(1<<bits.Len(uint(size-1)), leastPinned))
+	clear(memory)         // the driver would take the page faults under its lock
+	_ = m.gpu.Pin(memory) // copies are only slower without
+	return memory[:0]
+}
+
 func (m *machine) allocPixels(size int) uint64 {
 	address := m.alloc(size)
 	m.pixels = append(m.pixels, coefcuda.Memory{Address: cudadriver.Pointer(address), Size: size})
@@ -105,7 +119,7 @@ func (m *machine) put(b *buffer, data []byte) uint64 {
 	return b.address
 }
 
-// download sleeps first, because the copy itself would spin.
+// download sleeps first. A queued copy would spin, or if data is pinned hold up other streams' copies.
 func (m *machine) download(data []byte, from uint64) {
 	if m.Wait() == nil {
 		m.stream.Download(data, cudadriver.Pointer(from))
@@ -163,11 +177,11 @@ func (m *machine) Extend(s imaging.Stack, sizes []image.Point) {
 }
 
 func (m *machine) Halve(dst, src imaging.Stack) {
-	m.launch("halve_planes", m.families*dst.Channels, m.side(dst)*threads, dst.Handle, src.Handle, uint64(m.side(src)))
+	m.launch("halve_planes", m.families*dst.Channels, m.area(dst)/cell, dst.Handle, src.Handle, uint64(m.side(src)))
 }
 
 func (m *machine) Double(dst, src imaging.Stack) {
-	m.launch("double_planes", m.families*dst.Channels, m.area(dst)/quad, dst.Handle, src.Handle, uint64(m.side(src)))
+	m.launch("double_planes", m.families*dst.Channels, m.area(dst)/cell, dst.Handle, src.Handle, uint64(m.side(src)))
 }
 
 func (m *machine) Refine(s, target imaging.Stack, maxDelta int) {
@@ -182,13 +196,13 @@ func (m *machine) Sharpen(dst, src imaging.Stack, amount int) {
 }
 
 func (m *machine) Add(dst, residual imaging.Stack, tiles []int32) {
-	m.launch("add_tiles", len(tiles), m.tile*m.tile/quad,
+	m.launch("add_tiles", len(tiles), m.tile*m.tile/cell,
 		dst.Handle, m.shape(dst), residual.Handle, m.shape(residual), m.put(&m.list, bytesOf(tiles)))
 }
 
 func (m *machine) Compare(a, b imaging.Stack, regions []imaging.Region) []imaging.Score {
 	scores := make([]imaging.Score, len(regions))
-	m.launch("compare_tiles", len(regions), m.tile*m.tile/16,
+	m.launch("compare_tiles", len(regions), m.tile*m.tile/cell,
 		a.Handle, b.Handle, m.shape(a), m.put(&m.list, bytesOf(regions)), m.put(&m.results, bytesOf(scores)))
 	m.download(bytesOf(scores), m.results.address)
 	return scores
