@@ -29,7 +29,7 @@ struct Decoding {
   Roots roots[ContextCount];
 };
 
-static_assert(sizeof(Encoding) == 378160 && sizeof(Decoding) == 93056, "coefcuda.go");
+static_assert(sizeof(Encoding) == 378160 && sizeof(Decoding) == 115584, "coefcuda.go");
 
 template <class T> __device__ inline void clear(T &words) {
   for (u32 i = threadIdx.x; i < sizeof(T) / 4; i += blockDim.x) reinterpret_cast<u32 *>(&words)[i] = 0;
@@ -38,11 +38,10 @@ template <class T> __device__ inline void clear(T &words) {
 // Encoding
 
 // Counts a section's symbols, chooses its streams as streamsFor does, and gives them room.
-KERNEL(Threads) plan_streams(Plan *plan) {
-  constexpr u32 StreamWork = 16 << 10;
-  __shared__ u32 byRow[MaxStreams];
+KERNEL(Threads) plan_streams(Plan *plan, const Encoding *, u32 streamWork) {
+  __shared__ u32 work;
   Section &section = plan->sections[blockIdx.x];
-  clear(byRow);
+  if (threadIdx.x == 0) work = 4 * section.blocks;
   __syncthreads();
   for (u32 i = 0; i < section.regions; i++) {
     const Region r = plan->regions[section.firstRegion + i];
@@ -52,20 +51,22 @@ KERNEL(Threads) plan_streams(Plan *plan) {
       u32 symbols = 0;
       for (u32 k = laneIndex(); k < rowBlocks && image.has(r.x + k / image.mcuBlocks, r.y + y); k += WarpSize)
         symbols += 1 + positionsBefore(1 + diagonalOf(63 - __clzll(nonzero(image.mcu(r.x, r.y + y)[k]) | 1)));
-      if (symbols > 0) atomicAdd(&byRow[y % MaxStreams], symbols);
+      symbols = warpSum(symbols);
+      if (laneIndex() == 0) plan->rows[section.firstRegion + i][y] = symbols, atomicAdd(&work, symbols);
     }
   }
   __syncthreads();
-  if (threadIdx.x > 0) return;
-  u32 work = 4 * section.blocks, streams = 1;
-  for (u32 symbols : byRow) work += symbols;
-  while (2 * streams <= min(section.height, MaxStreams) && work > streams * StreamWork) streams *= 2;
-  section.streams = streams;
-  for (u32 i = 0; i < streams; i++) {
-    u32 symbols = 0;
-    for (u32 y = i; y < MaxStreams; y += streams) symbols += byRow[y];
-    plan->streams[blockIdx.x * MaxStreams + i] = {atomicAdd(&plan->symbols, u64(roomFor(symbols))), symbols};
-  }
+  u32 streams = 1, symbols = 0;
+  while (2 * streams <= min(section.height, MaxStreams) && work > streams * streamWork) streams *= 2;
+  if (threadIdx.x == 0) section.streams = streams;
+  if (threadIdx.x >= streams) return;
+  for (u32 i = section.firstRegion; i < section.firstRegion + section.regions; i++)
+    for (u32 y = threadIdx.x; y < plan->regions[i].height; y += streams) {
+      const u32 own = plan->rows[i][y];
+      plan->rows[i][y] = symbols, symbols += own;
+    }
+  plan->streams[blockIdx.x * MaxStreams + threadIdx.x] = {atomicAdd(&plan->symbols, u64(roomFor(symbols))),
+                                                          symbols};
 }
 
 KERNEL(Threads) pick_samples(const Plan *plan, Encoding *all) {
@@ -78,7 +79,7 @@ KERNEL(Threads) pick_samples(const Plan *plan, Encoding *all) {
 
 // FitBlocks thread blocks for each group share its sample.
 KERNEL(ModelThreads) observe_samples(const Plan *plan, Encoding *all, u32 round) {
-  __shared__ ModelMemory shared;
+  __shared__ ModelMemory<Fitter::Teams> shared;
   const u32 number = blockIdx.x / FitBlocks, first = blockIdx.x % FitBlocks;
   const Group &group = plan->groups[number];
   Encoding &e = all[number];
@@ -87,7 +88,7 @@ KERNEL(ModelThreads) observe_samples(const Plan *plan, Encoding *all, u32 round)
                          plan->summaries + group.firstSummary + first * group.summaries};
   if (first < e.picks[round]) model.setWeights(e.weights, group.components);
   for (u32 i = first; i < e.picks[round]; i += FitBlocks)
-    model.region(plan->picks[group.firstPick + round * group.maxPicks + i], MaxStreams);
+    model.region(plan->picks[group.firstPick + round * group.maxPicks + i], Fitter::Teams);
 }
 
 KERNEL(ListThreads) solve_weights(const Plan *plan, Encoding *all) {
@@ -96,22 +97,16 @@ KERNEL(ListThreads) solve_weights(const Plan *plan, Encoding *all) {
     solve(e.weights.lists[i], e.equations[i], i % Lists);
 }
 
-template <class Coder>
-__device__ inline void codeSection(Coder &coder, const Plan &plan, const Weights &weights) {
-  __shared__ ModelMemory shared;
-  const Section section = plan.sections[blockIdx.x];
-  Model<Coder> model = {coder, plan, shared, plan.summaries + section.firstSummary};
-  model.setWeights(weights, plan.groups[section.group].components);
-  for (u32 i = 0; i < section.regions; i++)
-    model.region(plan.regions[section.firstRegion + i], section.streams);
-}
-
-KERNEL(ModelThreads) list_symbols(const Plan *plan, const Encoding *all, u32 *symbols) {
-  const Section &section = plan->sections[blockIdx.x];
-  SymbolWriter writer = {symbols};
-  if (teamIndex() < section.streams)
-    writer.next += plan->streams[blockIdx.x * MaxStreams + teamIndex()].start;
-  codeSection(writer, *plan, all[section.group].weights);
+KERNEL(SymbolWriter::Teams *TeamSize) list_symbols(const Plan *plan, const Encoding *all, u32 *symbols) {
+  __shared__ ModelMemory<SymbolWriter::Teams> shared;
+  const Section section = plan->sections[blockIdx.x];
+  SymbolWriter writer = {symbols, plan->streams + blockIdx.x * MaxStreams, section.streams};
+  Model<SymbolWriter> model = {writer, *plan, shared, plan->summaries + section.firstSummary};
+  model.setWeights(all[section.group].weights, plan->groups[section.group].components);
+  for (u32 i = section.firstRegion; i < section.firstRegion + section.regions; i++) {
+    writer.rows = plan->rows[i];
+    model.region(plan->regions[i], SymbolWriter::Teams);
+  }
 }
 
 KERNEL(Threads) count_tokens(const Plan *plan, Encoding *all, const u32 *symbols) {
@@ -228,13 +223,19 @@ KERNEL(ContextCount) read_header(const Plan *plan, Decoding *all) {
 }
 
 KERNEL(ModelThreads) decode_streams(const Plan *plan, const Decoding *all) {
-  const Section &section = plan->sections[blockIdx.x];
+  __shared__ ModelMemory<Decoder::Teams> shared;
+  const Section section = plan->sections[blockIdx.x];
   Group &group = plan->groups[section.group];
   if (__syncthreads_or(group.failed)) return; // another section may set it at any time
+  const u32 threads = section.streams * TeamSize <= WarpSize ? WarpSize : ModelThreads;
+  if (threadIdx.x >= threads) return; // which frees its registers for other kernels
   const bool used = teamIndex() < section.streams;
   const Stream &stream = plan->streams[blockIdx.x * MaxStreams + (used ? teamIndex() : 0)];
   Decoder decoder(all[section.group].tables, group.data + stream.start, stream.words);
   const bool started = decoder.started();
-  codeSection(decoder, *plan, all[section.group].weights);
+  Model<Decoder> model = {decoder, *plan, shared, plan->summaries + section.firstSummary, threads};
+  model.setWeights(all[section.group].weights, group.components);
+  for (u32 i = 0; i < section.regions; i++)
+    model.region(plan->regions[section.firstRegion + i], section.streams);
   if (used && !(started && decoder.finished())) group.failed = true;
 }

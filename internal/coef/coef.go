@@ -62,6 +62,9 @@ func mostComponents(images []Image) (count int) {
 // A Coder holds scratch memory: about 2 MB, and for Append up to 260 bytes a block.
 // It is not for concurrent use. The zero value is ready.
 type Coder struct {
+	// ShortStreams has Append make up to twice the streams, which a GPU decodes sooner. They cost about 0.6%.
+	ShortStreams bool
+
 	model    model
 	fitter   fitter
 	tables   tables
@@ -87,7 +90,7 @@ func (c *Coder) Append(dst []byte, images []Image) []byte {
 		for _, r := range section {
 			m.region(r)
 		}
-		all = append(all, coded{m.rows[rows:], streamsFor(section, len(m.symbols)-symbols)})
+		all = append(all, coded{m.rows[rows:], streamsFor(section, len(m.symbols)-symbols, StreamWork(c.ShortStreams))})
 	}
 
 	header := bitWriter{data: dst}

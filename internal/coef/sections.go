@@ -88,10 +88,17 @@ func sections(images []Image) iter.Seq[[]region] {
 	}
 }
 
+// StreamWork returns the most symbols that the encoder gives a stream, as far as there are streams to spare.
+func StreamWork(short bool) int {
+	if short {
+		return 8 << 10
+	}
+	return 16 << 10
+}
+
 // streamsFor chooses how many streams a section gets. Each costs about 13 bytes, and the longest
 // decides how long a GPU takes, on which a block costs as much as four symbols do.
-func streamsFor(section []region, symbols int) int {
-	const streamWork = 16 << 10
+func streamsFor(section []region, symbols, streamWork int) int {
 	work, height, streams := symbols, 0, 1
 	for _, r := range section {
 		work, height = work+4*r.blocks(), max(height, r.Height)

@@ -126,7 +126,7 @@ func TestEnginesMakeTheSameFilesOfRealSlides(t *testing.T) {
 func TestReferenceSlideMeetsItsSizeAndQuality(t *testing.T) {
 	source := open(t, realSlide(t, "CMU-1-Small-Region.svs"), nil)
 	bundle, info := encode(t, source, onCPU)
-	if pixels := info.BundleBytes - int64(len(source.header.Bytes())); pixels > 700_000 || info.Quality.PSNR < 35.5 {
+	if pixels := info.BundleBytes - int64(len(source.header.Bytes())); pixels > 705_000 || info.Quality.PSNR < 35.5 {
 		t.Errorf("%d bytes without the metadata, at %v dB", pixels, info.Quality.PSNR)
 	}
 	file, _ := rebuild(t, bundle, onCPU)

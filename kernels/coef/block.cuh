@@ -64,7 +64,7 @@ template <u32 Count> __device__ inline u32 weigh(const List &list, const u32 (&t
 __device__ inline Contexts contextsOf(u32 d, u32 scale, int rounded, int fraction) {
   constexpr u32 FractionLevels = 15;
   const u32 x = scale + 4, octave = bitLength(x) - 1, level = 3 * octave + (3 * x >> octave) - 9;
-  const u32 lean = level < FractionLevels ? (abs(fraction) > 1) + (abs(fraction) > 4) : 0;
+  const u32 lean = min(u32(abs(fraction) + 1) / 3, level < FractionLevels ? 2 : 0);
   const u32 usual = (d == 0 ? DCContexts : ACContexts + Levels * lean) + level;
   return {usual, rounded != 0 ? usual : OpenContexts + Levels * min(lastRow(d) - rowIndex(), 2u) + level};
 }
@@ -107,7 +107,7 @@ template <class Coder> struct BlockModel {
       extent = diagonalOf(greatest(used == 0 ? 0 : 8 * v + bitLength(used) - 1, 1, TeamSize));
     }
     if constexpr (Coder::Fits) coder.observeExtent(p, terms, extent);
-    extent = coder.code({p.block == nullptr, 0, false}, {context, context}, extent);
+    extent = coder.code({0, 0, p.block != nullptr, false}, {context, context}, extent);
     if constexpr (Coder::Decodes) extent = min(fromRow(extent, 0), LastDiagonal);
     return p.block == nullptr ? -1 : int(extent);
   }
@@ -160,13 +160,16 @@ template <class Coder> struct BlockModel {
     int fromEdges = 0;
     u32 near = 0, far = 0, nextFar = 0;
 #pragma unroll 1
-    for (int d = greatest(extent, TeamSize, WarpSize); d >= 0; d--) {
-      const Run run = d <= extent ? Run{firstRow(d), lastRow(d), d == extent && d > 0} : Run{1, 0, false};
+    for (int d = greatest(extent, TeamSize, WarpSize); d > 0; d--) {
+      const Run run = {firstRow(d), lastRow(d), d <= extent, d == extent};
       const u32 size = codeDiagonal(d, run, near, far, fromEdges);
       // The last rows get the first rows' sizes, which are zero for as long as those have positions.
       near = size + fromRow(size, v + 1), far = nextFar, nextFar = near + fromRow(size, v + 2);
       __syncwarp();
     }
+    codeDiagonal(0, {0, 0, extent >= 0, false}, near, far,
+                 fromEdges); // apart, so that the loop has no code for DC
+    __syncwarp();
     if (p.block != nullptr) store(extent);
     return {u32(extent), fromEdges};
   }

@@ -14,6 +14,12 @@ using Equations = i64[Products];
 
 __device__ inline u32 productOf(u32 i, u32 j) { return max(i, j) * (max(i, j) + 1) / 2 + min(i, j); }
 
+__device__ inline u32 factorOf(u32 product) {
+  u32 i = 0;
+  while (productOf(i + 1, 0) <= product) i++;
+  return i;
+}
+
 // Region number i of those that a group's sample is picked from.
 struct Sample {
   Region region;
@@ -71,7 +77,9 @@ __device__ inline void pickSamples(const Plan &plan, const Group &group, u32 *co
 // The model's coder when fitting.
 struct Fitter {
   static constexpr bool Decodes = false, Fits = true;
+  static constexpr u32 Teams = MaxStreams;
   Equations *equations;
+  const u32 factor = factorOf(laneIndex()); // the greater of the two terms whose product this lane sums
 
   __device__ u32 code(Run, Contexts, u32 number) { return number; }
 
@@ -106,9 +114,7 @@ struct Fitter {
     put(MaxTerms, target);
     __syncwarp();
     if (laneIndex() < Products) {
-      u32 i = 0;
-      while (productOf(i + 1, 0) <= laneIndex()) i++;
-      const u32 j = laneIndex() - productOf(i, 0);
+      const u32 i = factor, j = laneIndex() - productOf(i, 0);
       int sum = 0; // a list has at most 7 rows of a diagonal, so this is of 28 products of 26 bits
 #pragma unroll 1
       for (u32 row = firstRow(d); row <= lastRow(d); row++) {

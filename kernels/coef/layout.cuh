@@ -59,11 +59,12 @@ __device__ inline u64 nonzero(const Block &block) {
   return mask;
 }
 
-// The positions that a team codes at once. It has none if first is beyond last.
+// The positions that a warp's teams code at once.
 struct Run {
   u32 first, last;
-  bool open; // they are the extent's diagonal
-  __device__ bool has(u32 row) const { return first <= row && row <= last; }
+  bool present; // this team has them
+  bool open;    // they are the extent's diagonal
+  __device__ bool has(u32 row) const { return present && first <= row && row <= last; }
 };
 
 // Two contexts for one number: the second holds while an open run has had only zeros.

@@ -1,5 +1,5 @@
-// The model of a region: the twin of internal/coef/model.go. A thread block has a team for each
-// stream. Team i takes the rows of MCUs i, i + streams and so on, one MCU behind the team before
+// The model of a region: the twin of internal/coef/model.go. Of a thread block's n teams,
+// team i takes the rows of MCUs i, i + n and so on, one MCU behind the team before
 // it, so the MCUs above and to the left are always done.
 #pragma once
 
@@ -9,10 +9,10 @@ namespace coef {
 
 constexpr u32 ModelThreads = MaxStreams * TeamSize;
 
-struct ModelMemory {
+template <u32 Teams> struct ModelMemory {
   Weights weights;
   Position positions[MaxComponents][8][8];
-  TeamMemory teams[MaxStreams];
+  TeamMemory teams[Teams];
 };
 
 // A team's MCU, at x, y in its region. It has none if blocks is null.
@@ -24,39 +24,44 @@ struct MCU {
 template <class Coder> struct Model {
   Coder &coder;
   const Plan &plan;
-  ModelMemory &shared;
-  Summary *summaries; // for two rows of MCUs
+  ModelMemory<Coder::Teams> &shared;
+  Summary *summaries;                          // for two rows of MCUs
+  const u32 threads = Coder::Teams * TeamSize; // that take part: all, or the first warp
   TeamMemory &m = shared.teams[teamIndex()];
   const u32 v = rowIndex();
 
+  __device__ void synchronize() const { threads == WarpSize ? __syncwarp() : __syncthreads(); }
+
   // The first barrier of region makes them visible.
   __device__ void setWeights(const Weights &weights, u32 components) {
-    for (u32 i = threadIdx.x; i < components * Lists; i += ModelThreads)
+    for (u32 i = threadIdx.x; i < components * Lists; i += threads)
       shared.weights.lists[i] = weights.lists[i];
   }
 
-  __device__ void region(const Region r, u32 streams) {
+  __device__ void region(const Region r, u32 teams) {
     const Image image = plan.images[r.image];
     const Component *const components = plan.components + image.firstComponent;
-    for (u32 c = 0; c < image.components; c++) {
-      const u32 row = teamIndex(), column = rowIndex(), k = zigzag(row, column);
+    for (u32 i = threadIdx.x; i < 64 * image.components; i += threads) {
+      const u32 c = i / 64, row = i / 8 % 8, column = i % 8, k = zigzag(row, column);
       const u16 step = max(u32(components[c].quant[k]), 1u);
       shared.positions[c][row][column] = {(1u << 16) / step, step, u8(k), u8(meanList(row, column))};
     }
-    __syncthreads();
+    synchronize();
 
-    const u32 period = max(r.width, streams);
-    const u32 steps = (r.height - 1) / streams * period + (r.height - 1) % streams + r.width;
+    const u32 period = max(r.width, teams);
+    const u32 steps = (r.height - 1) / teams * period + (r.height - 1) % teams + r.width;
     auto summariesAt = [&](u32 x, u32 y) { return summaries + (y % 2 * r.width + x) * image.mcuBlocks; };
 #pragma unroll 1
     for (u32 step = 0, x = -teamIndex(), y = teamIndex(); step < steps; step++) {
+      if constexpr (!Coder::Decodes && !Coder::Fits)
+        if (x == 0 && y < r.height) coder.beginRow(y);
       MCU at = {};
-      if (teamIndex() < streams && x < r.width && y < r.height && image.has(r.x + x, r.y + y))
+      if (teamIndex() < teams && x < r.width && y < r.height && image.has(r.x + x, r.y + y))
         at = {image.mcu(r.x + x, r.y + y), summariesAt(x, y), y > 0 ? summariesAt(x, y - 1) : nullptr,
               x > 0 ? summariesAt(x - 1, y) : nullptr};
       if (lanesWith(at.blocks != nullptr) != 0) mcu(at, components, image.components);
-      if (++x == period) x = 0, y += streams;
-      __syncthreads();
+      if (++x == period) x = 0, y += teams;
+      synchronize();
     }
   }
 

@@ -7,7 +7,7 @@ namespace coef {
 
 using i64 = long long;
 
-constexpr u32 MaxComponents = 4, MaxStreams = 8;
+constexpr u32 MaxComponents = 4, MaxStreams = 8, RegionSide = 64;
 
 // Coefficients in zigzag order.
 struct __align__(16) Block {
@@ -73,12 +73,13 @@ struct Plan {
   Stream *streams; // MaxStreams for each section
   Summary *summaries;
   Region *picks;
-  u64 symbols; // that the streams need room for; set by kernels
+  u32 (*rows)[RegionSide]; // encoding: where each region's rows start among the symbols of their streams
+  u64 symbols;             // that the streams need room for; set by kernels
 };
 
 static_assert(sizeof(Component) == 136 && sizeof(Image) == 40 && sizeof(Region) == 20 &&
                   sizeof(Section) == 28 && sizeof(Group) == 56 && sizeof(Stream) == 24 &&
-                  sizeof(Summary) == 208 && sizeof(Plan) == 72,
+                  sizeof(Summary) == 208 && sizeof(Plan) == 80,
               "plan.go");
 
 __device__ inline u32 fold(int value) { return u32(value) << 1 ^ value >> 31; }

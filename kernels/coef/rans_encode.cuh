@@ -17,16 +17,24 @@ struct Split {
   }
 };
 
-// The model's coder when encoding: each team lists the symbols of its stream.
+// The model's coder when encoding: each team lists the symbols of a row. Every row's place is
+// known, so there may be more teams than streams.
 struct SymbolWriter {
   static constexpr bool Decodes = false, Fits = false;
+  static constexpr u32 Teams = 16;
+  u32 *symbols;
+  const Stream *streams;
+  u32 count;       // of streams, which is a power of two
+  const u32 *rows; // of the region
   u32 *next;
+
+  __device__ void beginRow(u32 y) { next = symbols + streams[y & (count - 1)].start + rows[y]; }
 
   __device__ u32 code(Run run, Contexts contexts, u32 number) {
     const bool mine = run.has(rowIndex());
     const bool open = rowsBefore(rowsWith(mine && number != 0)) == 0 && run.open;
     if (mine) next[rowIndex() - run.first] = (open ? contexts.open : contexts.usual) << 16 | number;
-    next += run.last + 1 - run.first;
+    if (run.present) next += run.last + 1 - run.first;
     return number;
   }
 };
@@ -53,35 +61,50 @@ __device__ inline u32 roomFor(u32 symbols) {
   return divideUp(symbols, SymbolBatch) * SymbolBatch + StateWords;
 }
 
-// One thread codes a stream, and returns its count of words. Symbols are fetched a batch ahead,
-// and a batch's entries together, so that the states seldom wait for memory.
-__device__ inline u32 encodeStream(u32 *room, u32 count, const EncodeEntry (*entries)[Tokens]) {
-  struct __align__(16) Batch {
-    u32 symbols[SymbolBatch];
-  };
-  const Batch *const batches = reinterpret_cast<const Batch *>(room);
-  u32 at = roomFor(count), left = divideUp(count, SymbolBatch);
-  u64 states[2] = {MinState, MinState};
-  Batch next = left > 0 ? batches[left - 1] : Batch{};
-  for (; left > 0; left--) {
-    const Batch batch = next;
-    if (left > 1) next = batches[left - 2];
-    const u32 present = count - (left - 1) * SymbolBatch;
-    EncodeEntry found[SymbolBatch];
+struct __align__(16) Batch {
+  u32 symbols[SymbolBatch];
+};
+
+// A batch, ready to be coded. Symbols beyond the end of the stream leave the states as they are.
+struct Prepared {
+  EncodeEntry entries[SymbolBatch];
+  u32 extras[SymbolBatch], bits[SymbolBatch];
+
+  __device__ Prepared(const Batch &batch, u32 present, const EncodeEntry (*all)[Tokens]) {
 #pragma unroll
     for (u32 i = 0; i < SymbolBatch; i++) {
       const Split s(i < present ? batch.symbols[i] : 0);
-      found[i] = entries[s.context][s.token];
+      entries[i] = {0, Slots, 0, 0};
+      if (i < present) entries[i] = all[s.context][s.token];
+      extras[i] = s.extra, bits[i] = batch.symbols[i] & ((1 << s.extra) - 1);
     }
+  }
+};
+
+// One thread codes a stream, and returns its count of words. Symbols are fetched two batches
+// ahead and their entries one, so that the states do not wait for memory.
+__device__ inline u32 encodeStream(u32 *room, u32 count, const EncodeEntry (*entries)[Tokens]) {
+  auto fetch = [&](int i) { return i >= 0 ? reinterpret_cast<const Batch *>(room)[i] : Batch{}; };
+  const int last = int(divideUp(count, SymbolBatch)) - 1;
+  u32 at = roomFor(count);
+  u64 states[2] = {MinState, MinState};
+  Prepared next(fetch(last), count - max(last, 0) * SymbolBatch, entries);
+  Batch fetched = fetch(last - 1);
+  for (int batch = last; batch >= 0; batch--) {
+    const Prepared now = next;
+    next = Prepared(fetched, SymbolBatch, entries), fetched = fetch(batch - 2);
 #pragma unroll
     for (int i = SymbolBatch - 1; i >= 0; i--) {
-      if (i >= present) continue;
-      const EncodeEntry &e = found[i];
-      const u32 extra = Split(batch.symbols[i]).extra;
+      const EncodeEntry &e = now.entries[i];
       u64 &x = states[i % 2];
-      if (x >> (63 - extra) != 0) room[--at] = x, x >>= 32;
-      x = x << extra | (batch.symbols[i] & ((1 << extra) - 1));
-      if (x >> (63 - ProbabilityBits) >= e.frequency) room[--at] = x, x >>= 32;
+      auto emitIf = [&](bool full) {
+        at -= full;
+        if (full) room[at] = x;
+        x = full ? x >> 32 : x;
+      };
+      emitIf(u32(x >> 32) >> (31 - now.extras[i]) != 0);
+      x = x << now.extras[i] | now.bits[i];
+      emitIf(u32(x >> (63 - ProbabilityBits)) >= e.frequency);
       x += e.bias + (__umul64hi(x, e.reciprocal) >> e.shift) * (Slots - e.frequency);
     }
   }

@@ -12,9 +12,9 @@ import (
 
 // As in kernels/coef.cu.
 const (
-	encodingSize, decodingSize = 378160, 93056
+	encodingSize, decodingSize = 378160, 115584
 
-	warpSize, threads, modelThreads, listThreads, contextThreads = 32, 256, 64, 96, 352
+	warpSize, threads, modelThreads, symbolThreads, listThreads, contextThreads = 32, 256, 64, 128, 96, 352
 )
 
 // An Image is a coef.Image whose blocks are on the device, at a multiple of 16 bytes.
@@ -42,6 +42,8 @@ type Coder struct {
 	Launched func(kernel string)
 	// Spare is memory that a call may overwrite, from Encode to Write too, to need less of its own.
 	Spare []Memory
+	// ShortStreams is as in coef.Coder.
+	ShortStreams bool
 
 	device *cudadriver.Device
 	module *cudadriver.Module
@@ -64,7 +66,7 @@ func New(device *cudadriver.Device, module *cudadriver.Module, stream *cudadrive
 func (c *Coder) Encode(groups []Group) error {
 	c.begin(groups, encodingSize)
 	sections := len(c.sections)
-	c.launch("plan_streams", sections, threads)
+	c.launch("plan_streams", sections, threads, uint64(coef.StreamWork(c.ShortStreams)))
 	c.launch("pick_samples", len(groups), threads)
 	for round := range uint64(rounds) {
 		c.launch("observe_samples", fitBlocks*len(groups), modelThreads, round)
@@ -74,7 +76,7 @@ func (c *Coder) Encode(groups []Group) error {
 	c.download(bytesOf(planned), c.description.address)
 	symbols := uint64(c.reserve(&c.symbols, 4*int(planned[0].symbols)))
 
-	c.launch("list_symbols", sections, modelThreads, symbols)
+	c.launch("list_symbols", sections, symbolThreads, symbols)
 	c.launch("count_tokens", sections, threads, symbols)
 	c.launch("write_header", len(groups), contextThreads)
 	c.launch("encode_streams", (sections*coef.MaxStreams+warpSize-1)/warpSize, warpSize, symbols, uint64(sections))
@@ -117,9 +119,10 @@ func (c *Coder) begin(groups []Group, modelSize int) {
 	summaries := summarySize * max(c.summaries, c.fitSummaries)
 	c.at = addresses{
 		streams:   c.reserve(&c.streams, streamSize*coef.MaxStreams*len(c.sections)),
-		summaries: c.reserve(&c.scratch, summaries+regionSize*c.picks),
+		summaries: c.reserve(&c.scratch, summaries+regionSize*c.picks+4*coef.RegionSide*len(c.regions)),
 	}
 	c.at.picks = c.at.summaries + cudadriver.Pointer(summaries)
+	c.at.rows = c.at.picks + cudadriver.Pointer(regionSize*c.picks)
 
 	head := bytesOf(unsafe.Slice(&c.at, 1))
 	parts := []struct {

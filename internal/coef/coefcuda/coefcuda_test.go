@@ -95,7 +95,7 @@ func (h harness) decode(shapes [][]coef.Image, data [][]byte) (refused int) {
 // roundTrip compares both directions with the CPU.
 func (h harness) roundTrip(all ...[]coef.Image) {
 	groups, wanted := make([]Group, len(all)), make([][]byte, len(all))
-	var cpu coef.Coder
+	cpu := coef.Coder{ShortStreams: h.ShortStreams}
 	for i, images := range all {
 		groups[i], wanted[i] = h.group(images), cpu.Append(nil, images)
 	}
@@ -175,7 +175,10 @@ func TestPicturesAgreeWithTheCPU(t *testing.T) {
 			[]coef.Image{tissue(1040, 528, jpeg.YCbCr420, 80, 8)},
 		)
 	}
-	newHarness(t).roundTrip(groups...)
+	h := newHarness(t)
+	for _, h.ShortStreams = range []bool{false, true} {
+		h.roundTrip(groups...)
+	}
 }
 
 func TestDamagedDataGetsTheVerdictOfTheCPU(t *testing.T) {

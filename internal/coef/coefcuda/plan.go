@@ -32,8 +32,8 @@ type (
 		firstSummary, summaries                                uint32
 	}
 	addresses struct {
-		components, images, regions, sections, groups, streams, summaries, picks cudadriver.Pointer
-		symbols                                                                  uint64
+		components, images, regions, sections, groups, streams, summaries, picks, rows cudadriver.Pointer
+		symbols                                                                        uint64
 	}
 )
 

@@ -21,7 +21,10 @@ type machine struct {
 
 // New returns a machine for batches of up to capacity families.
 func New(tile, capacity int) imaging.Machine {
-	return &machine{tile: tile, capacity: capacity, residual: planar.New(tile, tile, 3), slots: make([][]coef.Block, capacity*imaging.FamilySlots)}
+	return &machine{
+		tile: tile, capacity: capacity, residual: planar.New(tile, tile, 3),
+		slots: make([][]coef.Block, capacity*imaging.FamilySlots), coef: coef.Coder{ShortStreams: true},
+	}
 }
 
 func (m *machine) NewStack(span, channels int) imaging.Stack {

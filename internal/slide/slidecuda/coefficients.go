@@ -16,6 +16,7 @@ func (m *machine) model() bool {
 		var module *cudadriver.Module
 		if module, m.err = m.gpu.coefModule(); m.err == nil {
 			m.coef = coefcuda.New(m.gpu.Device, module, m.stream)
+			m.coef.ShortStreams = true
 		}
 	}
 	return m.err == nil
