@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/warp/warp/accel"
 	"github.com/warp/warp/internal/planar"
@@ -36,12 +35,13 @@ func (e *encoding) step(w *worker, batch []int, inOrder func(func() error) error
 	if err != nil {
 		return err
 	}
-	w.Inspect, w.WantFiles = e.inspect, e.wantFiles
-	families, err := w.Encode(e.image.Grid, inputs)
+	families, err := code(w, func(c *pyramid.Coder) ([]pyramid.Family, error) {
+		c.Inspect, c.WantFiles = e.inspect, e.wantFiles
+		return c.Encode(e.image.Grid, inputs)
+	})
 	if err != nil {
 		return err
 	}
-	w.since = time.Now()
 	records := w.packer.Pack(e.header, families)
 	w.lap("pack")
 	return inOrder(func() (err error) {

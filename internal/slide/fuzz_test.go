@@ -62,12 +62,12 @@ func fuzzSource(f *testing.F) {
 		settings.Tile, settings.L2Quality = image.Tile, 0
 		opened := must(engine.Open(onCPU.Engine, image.Tile, 1, 1))
 		defer opened.Close()
-		w := worker{Coder: pyramid.Coder{Machine: opened.Machines[0], Version: pyramid.Version2, Settings: &settings}}
-		inputs, err := w.load(image, image.WithData()[:1])
+		encoder := pyramid.Coder{Machine: opened.Machines[0], Version: pyramid.Version2, Settings: &settings}
+		inputs, err := new(worker).load(image, image.WithData()[:1])
 		if err != nil {
 			return
 		}
-		families, err := w.Encode(image.Grid, inputs)
+		families, err := encoder.Encode(image.Grid, inputs)
 		if errors.Is(err, ErrEngine) {
 			t.Fatal(err)
 		} else if err != nil {

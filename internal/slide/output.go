@@ -14,22 +14,33 @@ import (
 // file at a time, which is slower than a GPU, so in a file in memory the others go by a mapping.
 type output struct {
 	file     *os.File
-	inMemory bool
+	inMemory *tmpfs.Growing // or nil
 	writing  sync.Mutex
 }
 
 func newOutput(file *os.File) *output {
-	return &output{file: file, inMemory: tmpfs.Holds(file)}
+	o := &output{file: file}
+	if tmpfs.Holds(file) {
+		o.inMemory = &tmpfs.Growing{File: file}
+	}
+	return o
+}
+
+// grow comes in order, before the writes up to end. It may leave the file longer than that.
+func (o *output) grow(end int64) {
+	if o.inMemory != nil {
+		o.inMemory.Grow(end)
+	}
 }
 
 // write puts tiles end to end from offset on.
 func (o *output) write(buffer *bufio.Writer, offset int64, tiles []raster.Tile) error {
-	if o.inMemory {
+	if o.inMemory != nil {
 		parts := make([][]byte, len(tiles))
 		for i, tile := range tiles {
 			parts[i] = tile.JPEG
 		}
-		if tmpfs.Write(o.file, offset, parts...) {
+		if o.inMemory.Write(offset, parts...) {
 			return nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,27 +22,29 @@ import (
 )
 
 // batchBytes bounds what a batch of several families reads.
-const batchBytes = 32 << 20
+const batchBytes = 16 << 20
 
-// A workerPool runs one worker for each GPU stream or CPU core. Batches are coded concurrently,
-// and their results are output in order.
+// A workerPool codes batches concurrently, and outputs their results in order. A worker holds one
+// of the engine's machines only to code, so a GPU stays busy while others read and write.
 type workerPool struct {
 	Options
 	version  pyramid.Version
 	settings *Settings
 	engine   *engine.Engine
-	workers  []*worker
+	workers  []worker
 	profile  *profile.Profile
+	closed   sync.Once
 }
 
 // A worker's buffers last from one batch to the next.
 type worker struct {
-	pyramid.Coder
-	input  []byte
-	packer bundle.Packer
-	buffer bundle.Buffer
-	out    *bufio.Writer
-	since  time.Time
+	coders       chan *pyramid.Coder // the idle ones, which all workers share; never closed
+	profile      *profile.Profile
+	input, coded []byte
+	packer       bundle.Packer
+	buffer       bundle.Buffer
+	out          *bufio.Writer
+	since        time.Time
 }
 
 // A step processes one batch. Unless it fails it must call inOrder once, which runs its argument
@@ -67,19 +70,25 @@ func (p *workerPool) start(options accel.Options, families int) (err error) {
 	if p.engine, err = engine.Open(options, p.settings.Tile, families, p.BatchSize); err != nil {
 		return err
 	}
-	p.workers = nil
-	// Go's garbage collector lets the heap grow to twice what is live, so reserve no more than is needed.
-	input := min(batchBytes, p.engine.Batch*raster.FamilyTiles*4*p.settings.Tile*p.settings.Tile)
+	coders := make(chan *pyramid.Coder, len(p.engine.Machines))
 	for _, machine := range p.engine.Machines {
-		coder := pyramid.Coder{Machine: machine, Version: p.version, Settings: p.settings, Profile: p.profile}
-		p.workers = append(p.workers, &worker{Coder: coder, input: make([]byte, 0, input), out: bufio.NewWriterSize(nil, 1<<20)})
+		coders <- &pyramid.Coder{Machine: machine, Version: p.version, Settings: p.settings, Profile: p.profile}
+	}
+	p.workers = make([]worker, p.engine.Workers)
+	for i := range p.workers {
+		p.workers[i] = worker{coders: coders, profile: p.profile, out: bufio.NewWriterSize(nil, 1<<20)}
 	}
 	return nil
 }
 
-// finish releases the engine, and adds to info, if there is one, how the work was done.
+// release starts to close the engine, which is slow on a GPU, so that other work can go on meanwhile.
+func (p *workerPool) release() {
+	go p.closed.Do(p.engine.Close)
+}
+
+// finish closes the engine, and adds to info, if there is one, how the work was done.
 func (p *workerPool) finish(info *Info) {
-	p.engine.Close()
+	p.closed.Do(p.engine.Close)
 	if report := p.profile.Finish(); info != nil {
 		info.GPU, info.Profile = p.engine.GPU, report
 	}
@@ -132,7 +141,8 @@ func (p *workerPool) runBatches(ctx context.Context, batches [][]int, do step, f
 	close(turns[0])
 	var taken atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	for _, w := range p.workers {
+	for k := range p.workers {
+		w := &p.workers[k]
 		group.Go(func() (err error) {
 			for i := int(taken.Add(1)) - 1; i < len(batches) && err == nil; i = int(taken.Add(1)) - 1 {
 				w.since = time.Now()
@@ -158,15 +168,38 @@ func (p *workerPool) runBatches(ctx context.Context, batches [][]int, do step, f
 	return group.Wait()
 }
 
-func (w *worker) lap(stage string) { w.Profile.Lap(stage, &w.since) }
+func (w *worker) lap(stage string) { w.profile.Lap(stage, &w.since) }
+
+// code lends work an idle coder. What that returns is valid until the worker's next batch.
+func code[T any](w *worker, work func(*pyramid.Coder) (T, error)) (T, error) {
+	c := <-w.coders
+	w.lap("wait for engine")
+	c.Data = w.coded
+	result, err := work(c)
+	w.coded, w.since = c.Data, time.Now()
+	w.coders <- c
+	return result, err
+}
 
 func (w *worker) load(image *raster.Tiled, batch []int) (inputs []raster.Family, err error) {
-	inputs, w.input = make([]raster.Family, len(batch)), w.input[:0]
+	inputs, w.input = make([]raster.Family, len(batch)), room(w.input, batch, loadSize(image))
 	for i := 0; i < len(batch) && err == nil; i++ {
 		inputs[i], err = image.Load(batch[i], &w.input)
 	}
 	w.lap("read")
 	return inputs, err
+}
+
+// room returns an empty buffer that holds what a batch reads.
+func room(buffer []byte, batch []int, size func(family int) int) []byte {
+	bytes := 0
+	for _, family := range batch {
+		bytes += size(family)
+	}
+	if bytes > cap(buffer) {
+		return make([]byte, 0, bytes+bytes/4)
+	}
+	return buffer[:0]
 }
 
 func loadSize(image *raster.Tiled) func(family int) int {

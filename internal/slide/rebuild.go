@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/planar"
@@ -28,23 +27,25 @@ func (b *Bundle) Format(asked string) string {
 
 // WriteTIFF rebuilds the slide as a pyramidal BigTIFF, in an empty file that it can also read.
 func (b *Bundle) WriteTIFF(ctx context.Context, file *os.File, options Options) (*Info, error) {
-	p, info, err := b.rebuild(ctx, file, tiff.HeaderSize, options)
+	info, err := b.rebuild(ctx, file, tiff.HeaderSize, options, tiff.Finish)
 	if err != nil {
 		return nil, err
 	}
 	info.Kept = b.keptWithout(func(m *raster.Metadata) { m.Attributes = nil })
-	return info, tiff.Finish(p)
+	return info, nil
 }
 
 // WriteDICOM rebuilds the slide as a series, whose files it gets from create one after another.
 // DICOM orders tiles by row, so they first go to an empty scratch file.
 func (b *Bundle) WriteDICOM(ctx context.Context, scratch *os.File, create func(name string) (io.Writer, error), options Options) (*Info, error) {
-	p, info, err := b.rebuild(ctx, scratch, 0, options)
+	info, err := b.rebuild(ctx, scratch, 0, options, func(p *raster.Pyramid) error {
+		return dicom.Write(ctx, p, append(b.reader.Identity(), byte(b.OutQuality)), create)
+	})
 	if err != nil {
 		return nil, err
 	}
 	info.Kept = b.keptWithout(func(m *raster.Metadata) { m.Properties = nil })
-	return info, dicom.Write(ctx, p, append(b.reader.Identity(), byte(b.OutQuality)), create)
+	return info, nil
 }
 
 // keptWithout lists the metadata that is left once drop has taken what a format has no place for.
@@ -63,11 +64,12 @@ type rebuilding struct {
 	tally   *pyramid.Tally
 }
 
-func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, options Options) (_ *raster.Pyramid, info *Info, err error) {
+// rebuild puts the tiles into file from start on, and hands the pyramid to write.
+func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, options Options, write func(*raster.Pyramid) error) (info *Info, err error) {
 	settings := b.reader.Settings
 	settings.OutQuality = b.OutQuality
 	if err := settings.Check(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var families []int
 	for family := range b.reader.Families() {
@@ -79,7 +81,7 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 	colour := version.DeliveredColour(&settings)
 	r := &rebuilding{Bundle: b, pyramid: raster.NewPyramid(b.reader.Grid, colour, file, start), output: newOutput(file), tally: b.newTally()}
 	if r.workerPool, err = newWorkerPool(options, version, &settings, len(families)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer func() { r.finish(info) }()
 	// A batch's memory goes by its rebuilt tiles, which these layouts make several times larger than version 1's.
@@ -90,8 +92,12 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 	for level := pyramid.Levels - 1; level+1 < len(r.pyramid.Levels) && err == nil; level += 2 {
 		err = r.reduce(ctx, level)
 	}
+	r.release()
+	if err == nil {
+		err = file.Truncate(r.pyramid.End)
+	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	info = newInfo(b.reader.Header, b.size, r.tally)
 	r.pyramid.Loss = fmt.Sprintf("JPEG Q=%d; lossy copy by warp's residual pyramid", b.OutQuality)
@@ -105,7 +111,7 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 	}
 	r.pyramid.Metadata, r.pyramid.Blank = b.reader.Metadata, blankTile(settings.Tile, version.Delivery(&settings, true))
 	r.pyramid.AddLossyStep(raster.MethodPyramid, 3*float64(r.tally.Pixels())/float64(b.size-int64(len(b.reader.Bytes()))))
-	return r.pyramid, info, nil
+	return info, write(r.pyramid)
 }
 
 func blankTile(tile int, format *jpeg.Format) []byte {
@@ -118,14 +124,14 @@ func blankTile(tile int, format *jpeg.Format) []byte {
 
 func (r *rebuilding) fromBundle(w *worker, batch []int, inOrder func(func() error) error) (err error) {
 	families := make([]pyramid.Family, len(batch))
-	w.buffer.Content = w.input[:0]
+	w.buffer.Content = room(w.buffer.Content, batch, r.reader.Size)
 	for i, family := range batch {
 		if families[i], err = r.reader.Family(family, &w.buffer); err != nil {
 			return err
 		}
 	}
 	w.lap("read")
-	tiles, err := w.Rebuild(r.reader.Grid, families)
+	tiles, err := code(w, func(c *pyramid.Coder) ([]raster.Tile, error) { return c.Rebuild(r.reader.Grid, families) })
 	if err != nil {
 		return asDamage(err)
 	}
@@ -135,12 +141,12 @@ func (r *rebuilding) fromBundle(w *worker, batch []int, inOrder func(func() erro
 // store reserves space in order but writes out of order, so that batches write concurrently.
 func (r *rebuilding) store(w *worker, tiles []raster.Tile, families []pyramid.Family, inOrder func(func() error) error) error {
 	var offset int64
-	w.since = time.Now()
 	err := inOrder(func() error {
 		for i := range families {
 			r.tally.Add(&families[i])
 		}
 		offset = r.pyramid.Reserve(tiles)
+		r.output.grow(r.pyramid.End)
 		return nil
 	})
 	if err != nil {
@@ -160,7 +166,9 @@ func (r *rebuilding) reduce(ctx context.Context, level int) error {
 		if err != nil {
 			return err
 		}
-		tiles, err := w.Reduce(image.Grid, inputs, min(2, len(r.pyramid.Levels)-1-level))
+		tiles, err := code(w, func(c *pyramid.Coder) ([]raster.Tile, error) {
+			return c.Reduce(image.Grid, inputs, min(2, len(r.pyramid.Levels)-1-level))
+		})
 		if err != nil {
 			return err
 		}

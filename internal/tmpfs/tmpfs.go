@@ -5,22 +5,10 @@
 // success, and the caller repeats a failed one as a plain write. On other systems they all fail.
 package tmpfs
 
-import "os"
-
 // A Mapping is a range of a file. Writes to the zero Mapping fail.
 type Mapping struct {
 	pages []byte
 	start int64
-}
-
-// Write puts parts end to end from offset on, and extends the file if need be.
-func Write(file *os.File, offset int64, parts ...[]byte) bool {
-	if !extend(file, offset, length(parts)) {
-		return false
-	}
-	m := Map(file, offset, length(parts))
-	defer m.Close()
-	return m.Write(offset, parts...)
 }
 
 func length(parts [][]byte) (total int64) {

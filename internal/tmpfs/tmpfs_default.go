@@ -10,8 +10,6 @@ import (
 // Holds reports whether a file or a directory is in memory.
 func Holds(*os.File) bool { return false }
 
-func extend(*os.File, int64, int64) bool { return false }
-
 func collapse(*os.File, int64, int64) (time.Duration, bool) { return 0, false }
 
 // Map returns the zero Mapping.

@@ -13,10 +13,6 @@ func Holds(file *os.File) bool {
 	return unix.Fstatfs(int(file.Fd()), &stat) == nil && stat.Type == unix.TMPFS_MAGIC
 }
 
-func extend(file *os.File, offset, length int64) bool {
-	return unix.Fallocate(int(file.Fd()), 0, offset, length) == nil
-}
-
 func pageStart(offset int64) int64 { return offset - offset%int64(os.Getpagesize()) }
 
 // Map maps length bytes from offset on. It returns the zero Mapping if it cannot.

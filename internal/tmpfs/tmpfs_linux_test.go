@@ -24,10 +24,11 @@ func TestWriteSucceedsOrSaysThatItFailed(t *testing.T) {
 	if m.Write(int64(3*page), data) || m.Write(int64(4*page), data) {
 		t.Error("a write that faults reports success")
 	}
-	if !Write(file, int64(3*page+5), data[:7], data[7:]) {
+	growing := Growing{File: file}
+	if growing.Grow(int64(4*page + 10)); !growing.Write(int64(3*page+5), data[:7], data[7:]) {
 		t.Error("a write that extends the file, off a page boundary, fails")
 	}
-	if got, _ := os.ReadFile(path); !bytes.Equal(got[2*page:], bytes.Repeat(data, 2)) {
+	if got, _ := os.ReadFile(path); !bytes.Equal(got[2*page:4*page+10], bytes.Repeat(data, 2)) {
 		t.Error("the data differs")
 	}
 }

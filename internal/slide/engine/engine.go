@@ -16,8 +16,8 @@ import (
 const (
 	// slideCrossover is the pixels for each core from which Auto starts CUDA for a slide.
 	slideCrossover = 8 << 20
-	// slideStreams is how many batches share a GPU's families, so that reading, coding and
-	// writing overlap. The driver has no more queues than this.
+	// slideStreams is how many batches share a GPU's families, so that one's short kernels run
+	// beside another's long ones. The driver has no more queues than this.
 	slideStreams = 8
 	// By default a GPU has at most so many families and pixels under way, which keeps it under 2 GiB.
 	usualFamilies, usualPixels = 64, 64 << 20
@@ -31,6 +31,7 @@ const (
 // An Engine is the machines on which package slide codes families, side by side.
 type Engine struct {
 	Machines []imaging.Machine
+	Workers  int    // the batches that should be under way, counting those being read or written
 	Batch    int    // the most families that a machine takes at once
 	GPU      string // its name, or nothing on the CPU
 	gpus     []*slidecuda.GPU
@@ -50,6 +51,7 @@ func Open(options accel.Options, tile, families, atOnce int) (*Engine, error) {
 	for range max(min(cores, families, hostMemory/(pixels*cpuBytesPerPixel)), 1) {
 		e.Machines = append(e.Machines, slidecpu.New(tile, 1))
 	}
+	e.Workers = len(e.Machines)
 	return e, nil
 }
 
@@ -75,6 +77,7 @@ func openSlideGPUs(options accel.Options, tile, families, atOnce int) (*Engine, 
 	for i := range atOnce / e.Batch * len(e.gpus) {
 		e.Machines = append(e.Machines, e.gpus[i%len(e.gpus)].NewMachine(tile, e.Batch))
 	}
+	e.Workers = 2 * len(e.Machines)
 	return e, nil
 }
 

@@ -83,11 +83,12 @@ type Coder struct {
 	Inspect func(family int, name string, m planar.Image) error
 	// WantFiles has version 2 make the families' JPEG files too, which it does not store.
 	WantFiles bool
+	// Data holds the batch's files and groups. A caller that swaps it for another keeps them past the next batch.
+	Data []byte
 
 	formats  []*jpeg.Format // of each slot
 	stacks   map[stackName]imaging.Stack
 	families []Family
-	data     []byte // the batch's files and groups
 	since    time.Time
 }
 
@@ -130,7 +131,7 @@ func (c *Coder) begin(families []Family) {
 	if c.stacks == nil {
 		c.stacks = map[stackName]imaging.Stack{}
 	}
-	c.families, c.data, c.since = families, c.data[:0], time.Now()
+	c.families, c.Data, c.since = families, c.Data[:0], time.Now()
 	c.formats = make([]*jpeg.Format, len(families)*imaging.FamilySlots)
 	c.Machine.Begin(len(families))
 }
@@ -168,15 +169,15 @@ func (c *Coder) locate(level int, tile int32) (*Family, int) {
 
 // lastParts returns the parts that have just been appended to data.
 func (c *Coder) lastParts(sizes []int) [][]byte {
-	parts, end := make([][]byte, len(sizes)), len(c.data)
+	parts, end := make([][]byte, len(sizes)), len(c.Data)
 	for i, size := range slices.Backward(sizes) {
-		parts[i], end = c.data[end-size:end:end], end-size
+		parts[i], end = c.Data[end-size:end:end], end-size
 	}
 	return parts
 }
 
-// loadSource begins a batch with the source at all three levels.
-func (c *Coder) loadSource(grid raster.Grid, inputs []raster.Family) error {
+// loadSource begins a batch with its tiles in a role's stacks, at all three levels.
+func (c *Coder) loadSource(grid raster.Grid, inputs []raster.Family, role string) error {
 	families, sizes := make([]Family, len(inputs)), make([]image.Point, len(inputs))
 	tiles := make([]imaging.Tile, 0, len(inputs)*raster.FamilyTiles)
 	for i, input := range inputs {
@@ -187,12 +188,12 @@ func (c *Coder) loadSource(grid raster.Grid, inputs []raster.Family) error {
 		}
 	}
 	c.begin(families)
-	if failed := c.Machine.Load(c.stack(source, 0), tiles); failed >= 0 {
+	if failed := c.Machine.Load(c.stack(role, 0), tiles); failed >= 0 {
 		f, k := c.locate(0, int32(failed))
 		return grid.Fault(f.Number, k, jpeg.ErrScan)
 	}
 	c.lap("decode tiles")
-	c.halve(source, sizes)
+	c.halve(role, sizes)
 	return nil
 }
 

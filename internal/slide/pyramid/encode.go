@@ -12,7 +12,7 @@ import (
 // Encode codes a batch. Each level is predicted from what a decoder will have of the one
 // before, so errors do not add up.
 func (c *Coder) Encode(grid raster.Grid, inputs []raster.Family) ([]Family, error) {
-	if err := c.loadSource(grid, inputs); err != nil {
+	if err := c.loadSource(grid, inputs, source); err != nil {
 		return nil, c.finish(err)
 	}
 	m, s := c.Machine, c.Settings
@@ -55,7 +55,7 @@ func (c *Coder) Encode(grid raster.Grid, inputs []raster.Family) ([]Family, erro
 func (c *Coder) store(level, first int, q imaging.Quantising) [][]byte {
 	q.Source, q.Decoded = c.stack(source, level), new(c.stack(rebuilt, level))
 	if c.Version == Version1 || c.WantFiles {
-		q.Files = &c.data
+		q.Files = &c.Data
 	}
 	if c.Version == Version2 {
 		q.Slots = slots(level, first, q.Tiles)

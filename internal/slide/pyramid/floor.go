@@ -69,5 +69,5 @@ func (c *Coder) compact() {
 			*file = bytes.Clone(*file)
 		}
 	}
-	c.data = c.data[:0]
+	c.Data = c.Data[:0]
 }

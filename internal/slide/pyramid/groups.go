@@ -73,7 +73,7 @@ func (c *Coder) compress(tile int) {
 		}
 	})
 	var sizes []int
-	c.data, sizes = c.Machine.Compress(c.data, groups)
+	c.Data, sizes = c.Machine.Compress(c.Data, groups)
 	for i, data := range c.lastParts(sizes) {
 		g := Group{Data: data}
 		for _, format := range groups[i].Formats {

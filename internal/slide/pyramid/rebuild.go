@@ -32,7 +32,7 @@ func (c *Coder) Rebuild(grid raster.Grid, families []Family) ([]raster.Tile, err
 	if err != nil {
 		return nil, c.finish(err)
 	}
-	return c.deliver(grid, rebuilt, 0, Levels), c.finish(nil)
+	return c.deliver(grid, 0, Levels), c.finish(nil)
 }
 
 // halveRebuilt makes L1 and L2 anew from L0. In version 2 they are stored only well enough to predict it.
@@ -55,11 +55,12 @@ func (c *Coder) halveRebuilt(grid raster.Grid) {
 }
 
 // Reduce returns the tiles of the one or two levels above a batch's, numbered from its own.
+// It uses the stacks that Rebuild has, to take no more memory.
 func (c *Coder) Reduce(grid raster.Grid, inputs []raster.Family, levels int) ([]raster.Tile, error) {
-	if err := c.loadSource(grid, inputs); err != nil {
+	if err := c.loadSource(grid, inputs, rebuilt); err != nil {
 		return nil, c.finish(err)
 	}
-	return c.deliver(grid, source, 1, 1+levels), c.finish(nil)
+	return c.deliver(grid, 1, 1+levels), c.finish(nil)
 }
 
 // loadBase and loadResiduals read the files of version 1.
@@ -121,10 +122,10 @@ func (c *Coder) load(grid raster.Grid, level int, into imaging.Stack, tiles []im
 
 // deliver codes the levels from first up to end. It lists the tiles family by family, so that
 // their order does not depend on the size of batches.
-func (c *Coder) deliver(grid raster.Grid, role string, first, end int) []raster.Tile {
+func (c *Coder) deliver(grid raster.Grid, first, end int) []raster.Tile {
 	byFamily := make([][]raster.Tile, len(c.families))
 	for level := first; level < end; level++ {
-		if role == rebuilt && level == 1 && c.Version == Version2 {
+		if first == 0 && level == 1 && c.Version == Version2 {
 			c.halveRebuilt(grid)
 		}
 		for _, fine := range []bool{false, true} {
@@ -136,7 +137,7 @@ func (c *Coder) deliver(grid raster.Grid, role string, first, end int) []raster.
 				continue
 			}
 			sizes := c.Machine.Quantise(imaging.Quantising{
-				Source: c.stack(role, level), Tiles: tiles, Format: c.Version.Delivery(c.Settings, fine), Files: &c.data,
+				Source: c.stack(rebuilt, level), Tiles: tiles, Format: c.Version.Delivery(c.Settings, fine), Files: &c.Data,
 			})
 			for i, file := range c.lastParts(sizes) {
 				f, k := c.locate(level, tiles[i])
