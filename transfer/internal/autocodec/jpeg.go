@@ -11,9 +11,9 @@ import (
 
 const (
 	// maxCoreRate is more bytes a second than one core packs.
-	maxCoreRate = 50e6
+	maxCoreRate = 35e6
 	// maxGPURate is the rate of a link on which packing is not even tried with a GPU at each end.
-	maxGPURate = 2e9
+	maxGPURate = 1.5e9
 	// peerCores is how many a receiver without a GPU is taken to have, if the sender has a GPU.
 	peerCores = 16
 	// gpuFrames stands for the cores on a GPU: with about as many frames waiting for it, it is at its limit.
@@ -26,6 +26,9 @@ const (
 	localRTT = time.Millisecond
 	// minPlainFrames is the least that a round without packing measures.
 	minPlainFrames = 4
+	// longRound is how many periods a round takes on a link that seems beyond the engines. Lanes start
+	// slowly and disks pause, and a needless trial costs more than a late one.
+	longRound = 8
 	// largeJob is a size beside which the frames that measure the link count for little.
 	largeJob = 128 << 20
 )
@@ -63,10 +66,11 @@ type measuredRate struct {
 }
 
 // NewJPEGSwitch starts on, like New. On a local link without a rate limit, that guess is likely
-// to be wrong, so it lasts only for the first frames, and a large job measures the link first.
-func NewJPEGSwitch(rtt time.Duration, limited bool, size int64, outbox Outbox) *JPEGSwitch {
-	s := &JPEGSwitch{period: roundPeriod(rtt), cores: runtime.GOMAXPROCS(0), outbox: outbox, life: rateLife, hasty: rtt < localRTT && !limited}
-	if s.hasty && size >= largeJob {
+// to be wrong, so it lasts only for the first frames. A large job measures the link first there,
+// and under a limit that the cores cannot reach.
+func NewJPEGSwitch(rtt time.Duration, limit, size int64, outbox Outbox) *JPEGSwitch {
+	s := &JPEGSwitch{period: roundPeriod(rtt), cores: runtime.GOMAXPROCS(0), outbox: outbox, life: rateLife, hasty: rtt < localRTT && limit == 0}
+	if size >= largeJob && (s.hasty || float64(limit) > s.maxRate()) {
 		s.off, s.without.rate = true, math.Inf(1)
 	}
 	return s
@@ -149,13 +153,16 @@ func (s *JPEGSwitch) measure(now time.Time, frame Sealed) {
 		s.gpuTime += min(frame.Time, elapsed) // the first frames also waited for the kernels
 	}
 	// The cores finish packing at about the same time, so a round takes several frames from each.
-	enough := int64(3 * s.cores)
-	if s.off {
+	enough, period := int64(3*s.cores), s.period
+	switch {
+	case s.off && s.without.rate > s.maxRate():
+		enough, period = minPlainFrames, longRound*period
+	case s.off:
 		enough = minPlainFrames
-	} else if s.gpuTime > 0 {
+	case s.gpuTime > 0:
 		enough = 3 * gpuFrames
 	}
-	if elapsed < s.period || r.frames < enough {
+	if elapsed < period || r.frames < enough {
 		return
 	}
 	load := max(r.engineTime.Seconds()/float64(s.cores), s.gpuTime.Seconds()/gpuFrames) / elapsed.Seconds()

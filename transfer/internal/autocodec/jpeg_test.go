@@ -1,6 +1,7 @@
 package autocodec
 
 import (
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ func TestJPEGIsPackedWhereThatIsFaster(t *testing.T) {
 	const coreRate, packedShare, frames = 20e6, 0.78, 30_000
 	for _, cores := range []int{2, 16} {
 		var outbox fakeOutbox
-		s, receipts := NewJPEGSwitch(0, false, 0, &outbox), &outbox.receipts
+		s, receipts := NewJPEGSwitch(0, 0, 0, &outbox), &outbox.receipts
 		s.cores = cores
 		now, sender := time.Unix(1, 0), coreRate*float64(cores)
 		// One switch meets them in turn, as when a link changes during a transfer.
@@ -51,17 +52,19 @@ func TestJPEGIsPackedWhereThatIsFaster(t *testing.T) {
 }
 
 func TestFewFramesGoTheWrongWayAtTheStart(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	for _, c := range []struct {
 		rtt         time.Duration
-		limited     bool
+		limit, size int64
 		link        float64
 		least, most int // of 100 frames that are packed
 	}{
-		{0, false, 2e9, 1, 1}, {0, false, 90e6, 1, 1},
-		{0, false, 10e6, 94, 99}, {0, true, 10e6, 100, 100}, {20 * time.Millisecond, false, 10e6, 100, 100},
+		{0, 0, 0, 2e9, 1, 1}, {0, 0, 0, 90e6, 1, 1},
+		{0, 0, 0, 10e6, 94, 99}, {0, 10e6, 0, 10e6, 100, 100}, {20 * time.Millisecond, 0, 0, 10e6, 100, 100},
+		{0, 0, largeJob, 2e9, 0, 0}, {0, 1e9, largeJob, 1e9, 0, 0}, {0, 10e6, largeJob, 10e6, 100, 100},
+		{0, 0, largeJob, 10e6, 80, 99}, {0, 1e9, largeJob, 10e6, 80, 99},
 	} {
-		s := NewJPEGSwitch(c.rtt, c.limited, 0, new(fakeOutbox))
-		s.cores = 2
+		s := NewJPEGSwitch(c.rtt, c.limit, c.size, new(fakeOutbox))
 		now, packed := time.Unix(1, 0), 0
 		for range 100 {
 			frame := Sealed{On: s.On(), Packed: s.On(), Length: protocol.ChunkSize}
@@ -80,7 +83,7 @@ func TestFewFramesGoTheWrongWayAtTheStart(t *testing.T) {
 func TestAGPUPacksOnLinksThatTheCoresCannotFill(t *testing.T) {
 	const coreRate, gpuRate, packedShare, frames, joinsAt, loadedAt = 14e6, 2e9, 0.78, 20_000, 50, 150
 	for _, link := range []float64{125e6, 1.25e9, 2.5e9, 10e9} {
-		s := NewJPEGSwitch(0, false, 0, new(fakeOutbox))
+		s := NewJPEGSwitch(0, 0, 0, new(fakeOutbox))
 		s.cores = 4
 		now, packed := time.Unix(1, 0), min(link/packedShare, gpuRate)
 		var start time.Time
@@ -113,9 +116,9 @@ func TestPackedFramesInFlightDoNotHideAFastLink(t *testing.T) {
 		link         float64
 		size, frames int64
 		most         float64 // times what it takes without packing
-	}{{2.5e9, 1 << 30, 1 << 10, 1.001}, {1.25e9, 0, 20_000, 1.15}, {500e6, 1 << 30, 20_000, 1.06}, {125e6, 1 << 30, 1 << 10, 0.8}} {
+	}{{2.5e9, 1 << 30, 1 << 10, 1.001}, {1.25e9, 0, 20_000, 1.15}, {500e6, 1 << 30, 20_000, 1.06}, {125e6, 1 << 30, 1 << 11, 0.8}} {
 		var outbox fakeOutbox
-		s := NewJPEGSwitch(0, false, c.size, &outbox)
+		s := NewJPEGSwitch(0, 0, c.size, &outbox)
 		s.cores = 16
 		start := time.Unix(1, 0)
 		now, last := start, start

@@ -29,7 +29,7 @@ func newCodecPicker(s *session.Session, outbox *lanes.Outbox, job *Job) *codecPi
 	p, codec := &codecPicker{chooser: autocodec.New(s.Link.RTT, outbox.Receipts)}, job.Codec
 	switch peerUnpacks := s.Link.Has(protocol.JPEGPacking); {
 	case codec == nil && peerUnpacks:
-		p.jpegSwitch = autocodec.NewJPEGSwitch(s.Link.RTT, job.Options.Limit > 0, job.SizeHint, outbox)
+		p.jpegSwitch = autocodec.NewJPEGSwitch(s.Link.RTT, job.Options.Limit, job.SizeHint, outbox)
 	case codec == nil || *codec != protocol.JPEG:
 		p.fixed = codec
 	case peerUnpacks:
