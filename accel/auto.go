@@ -68,7 +68,7 @@ func (p *Pipeline) manageGPU() {
 			p.releaseGPU()
 			<-p.large.Done()
 		} else {
-			p.awaitRate(func(rate int64) bool { return rate < minGPURate || p.activeGPU() == nil })
+			p.awaitRate(func(rate int64) bool { return rate < minGPURate || !p.HasGPU() })
 			p.releaseGPU()
 			p.awaitRate(func(rate int64) bool { return rate > 2*minGPURate })
 		}

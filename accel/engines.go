@@ -61,9 +61,12 @@ func (s *Sealer) SetPeerCipher(wanted protocol.Cipher) {
 	s.aes.Store(wanted == protocol.AES)
 }
 
+// HasGPU reports whether the pipeline holds a GPU at present.
+func (p *Pipeline) HasGPU() bool { return p.activeGPU() != nil }
+
 // WantedCipher returns the cipher that the pipeline opens fastest at present. It opens either.
 func (p *Pipeline) WantedCipher() protocol.Cipher {
-	if p.activeGPU() != nil {
+	if p.HasGPU() {
 		return protocol.ChaCha
 	}
 	return cpu.Cipher()

@@ -50,6 +50,8 @@ type Pipeline struct {
 	large     context.Context // ends once Expect has counted a job for the GPU, or with Close
 	markLarge context.CancelFunc
 
+	hashingPages atomic.Int32 // calls of HashPages
+
 	mu         sync.Mutex
 	gpu        gpuEngine // nil while none is held
 	gpuStopped bool      // the GPU has failed, or the pipeline is closed
@@ -89,7 +91,7 @@ func start(options Options, startGPU func(Options, *pool.Pool) (gpuEngine, error
 // another goroutine. It fails, without running work, only if ctx ends first.
 func (p *Pipeline) Go(ctx context.Context, work func()) error {
 	share := int64(gpuWorkers)
-	if p.activeGPU() != nil {
+	if p.HasGPU() {
 		share = p.cpuWorkers
 	}
 	if err := p.running.Acquire(ctx, share); err != nil {

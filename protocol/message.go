@@ -117,12 +117,16 @@ func (m *Accept) fields(w *wire) {
 type Ack struct {
 	Frame  uint64
 	Wanted Cipher // with Ciphers: what the receiver now opens fastest
+	HasGPU bool   // with Ciphers: the receiver now holds a GPU
 }
 
 func (m *Ack) fields(w *wire) {
 	w.uint64(&m.Frame)
-	if w.optional(m.Wanted != ChaCha) {
+	if w.optional(m.Wanted != ChaCha || m.HasGPU) {
 		number(w, "cipher", &m.Wanted, AES)
+	}
+	if w.optional(m.HasGPU) {
+		w.flag(&m.HasGPU)
 	}
 }
 

@@ -99,6 +99,16 @@ func TestMessagesFollowTheSpecification(t *testing.T) {
 	}
 }
 
+func TestAnAckTellsOfTheReceiversEngine(t *testing.T) {
+	const ackType = 14
+	for body, ack := range map[string]*Ack{"\x07\x01": {Frame: 7, Wanted: AES}, "\x07\x00\x01": {Frame: 7, HasGPU: true}} {
+		encoded := AppendMessage(nil, ack)
+		if got, err := ReadMessage(bytes.NewReader(encoded)); !bytes.Equal(encoded, framed(ackType, body)) || !reflect.DeepEqual(got, ack) {
+			t.Errorf("%+v is encoded as %q, and decoded as %+v, %v", ack, encoded, got, err)
+		}
+	}
+}
+
 func FuzzMessage(f *testing.F) {
 	for kind, example := range messageExamples {
 		f.Add(framed(kind, example.body))

@@ -8,6 +8,7 @@ package autocodec
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/warp/warp/protocol"
@@ -33,9 +34,10 @@ const (
 
 // A Chooser is safe for concurrent use.
 type Chooser struct {
-	period    time.Duration
-	receipts  func() lanes.Receipts
-	gpuJoined sync.Once
+	period         time.Duration
+	receipts       func() lanes.Receipts
+	gpuJoined      sync.Once
+	onGPU, peerGPU atomic.Bool // as of the last frame, and the last word from the receiver
 
 	mu     sync.Mutex
 	level  Level
@@ -89,7 +91,16 @@ func (c *Chooser) ChooseUnread(cache *Cache, wantsJPEG bool) (choice Choice, ok 
 	return Choice{codec, level, protocol.ChunkSize, start, start}, ok
 }
 
+// SetPeerGPU says whether the receiver holds a GPU.
+func (c *Chooser) SetPeerGPU(has bool) { c.peerGPU.Store(has) }
+
+// betweenGPUs reports whether every level is free at both ends, so that a trial could only mislead.
+func (c *Chooser) betweenGPUs() bool { return c.onGPU.Load() && c.peerGPU.Load() }
+
 func (c *Chooser) currentLevel() Level {
+	if c.betweenGPUs() {
+		return thorough
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.level
@@ -97,6 +108,9 @@ func (c *Chooser) currentLevel() Level {
 
 // Record learns from the time that has passed since Choose, in which the frame was sealed.
 func (c *Chooser) Record(choice Choice, onGPU bool) {
+	if c.onGPU.Store(onGPU); c.betweenGPUs() {
+		return
+	}
 	now := time.Now()
 	took := now.Sub(choice.start)
 	if onGPU {

@@ -1,6 +1,7 @@
 package autocodec
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -102,6 +103,23 @@ func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
 	}
 	if codecs != [2]protocol.Codec{protocol.None, protocol.Huffman} {
 		t.Errorf("sealed with %v", codecs)
+	}
+}
+
+func TestBetweenGPUsEverythingIsCompressed(t *testing.T) {
+	c := New(0, func() lanes.Receipts { return lanes.Receipts{} })
+	c.level = store
+	c.SetPeerGPU(true)
+	content := make([]byte, protocol.ChunkSize)
+	sample.Weights(content, 1)
+	var stored []bool
+	for _, onGPU := range []bool{true, true, false, false} {
+		choice := c.Choose(content, new(Cache))
+		stored = append(stored, choice.Codec == protocol.None)
+		c.Record(choice, onGPU)
+	}
+	if !slices.Equal(stored, []bool{true, false, false, true}) {
+		t.Errorf("stored: %v", stored)
 	}
 }
 

@@ -24,6 +24,9 @@ const (
 	lossThreshold = 0.6 // the share of the link's rate below which loss is holding the lanes back
 )
 
+// easyRate is about a third of the bytes a second that a core moves through one lane.
+var easyRate = [...]float64{protocol.QUIC: 150e6, protocol.TCP: 500e6}
+
 // A plan says how many lanes of each transport carry frames.
 type plan [protocol.TCP + 1]int
 
@@ -62,6 +65,17 @@ func (t *tuner) saturated(r round) bool {
 // needsLanes reports whether more lanes are allowed and might carry more.
 func (t *tuner) needsLanes(r round) bool {
 	return t.count < t.maxCount && t.saturated(r) && !r.receiverBusy
+}
+
+// fast reports whether the rate is so high that the cores may be what limits a lane.
+func (t *tuner) fast(r round) bool { return t.short && r.rate() > easyRate[t.transport] }
+
+// spread gives a fast link the lanes that carry its rate easily, up to half the limit. Rates
+// there vary so much from round to round that a trial often misses the gain.
+func (t *tuner) spread(r round) {
+	if t.short && !t.fixed {
+		t.count = max(t.count, min(1+int(r.rate()/easyRate[t.transport]), t.maxCount/2))
+	}
 }
 
 // observe calls try and records the peak rate. New lanes reach it before their first
@@ -117,7 +131,8 @@ func (t *tuner) hold(rounds int) (last round, err error) {
 		if err != nil || r.rate() == 0 { // the transport may be blocked
 			return r, err
 		}
-		rising = last.elapsed == 0 || r.rate() > slowStart*last.rate()
+		t.spread(r)
+		rising = (last.elapsed == 0 || r.rate() > slowStart*last.rate()) && !t.fast(r)
 		if r.lossy && !rising && !t.fixed && t.needsLanes(r) {
 			// Loss holds each lane to a rate of its own, so more of them need no trial.
 			t.count, rising = min(2*t.count, t.maxCount), true
@@ -131,7 +146,7 @@ func (t *tuner) hold(rounds int) (last round, err error) {
 
 // tcpHasWon skips the QUIC trials on a short, fast link, where they would take the cores from TCP.
 func (t *tuner) tcpHasWon(r round) bool {
-	return t.short && t.transport == protocol.TCP && r.speed(protocol.TCP) > tcpWinsRatio*t.quicSpeed
+	return t.short && t.transport == protocol.TCP && (t.fast(r) || r.speed(protocol.TCP) > tcpWinsRatio*t.quicSpeed)
 }
 
 // compareTransports runs both side by side, which never leaves the link idle. A
@@ -146,6 +161,7 @@ func (t *tuner) compareTransports(before round) (round, error) {
 	other := t.allowed &^ t.transport
 	if r.speed(other) > minSwitchGain*r.speed(t.transport) && (!t.saturated(before) || r.rate() > minLaneGain*before.rate()) {
 		t.transport = other
+		t.spread(r)
 	}
 	return t.warmUp(t.current())
 }

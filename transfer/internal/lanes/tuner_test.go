@@ -118,6 +118,29 @@ func TestTunerFollowsAGPUThatJoinsAndLeavesQUICAlone(t *testing.T) {
 	}
 }
 
+func TestTunerSpreadsAFastLinkWhateverItsTrialsShow(t *testing.T) {
+	var plans []plan
+	tuner := tuner{allowed: protocol.QUIC | protocol.TCP, short: true, transport: protocol.QUIC, count: 1, maxCount: 16}
+	tuner.try = func(p plan) (round, error) {
+		if plans = append(plans, p); len(plans) == 100 {
+			return round{}, io.EOF
+		}
+		// The lanes never look full, and the rate jumps about.
+		r := round{elapsed: time.Second}
+		for transport, speed := range map[protocol.Transport]float64{protocol.QUIC: 0.4e9, protocol.TCP: 2e9} {
+			busy := float64(p[transport]) * []float64{0.3, 0.6}[len(plans)%2]
+			r.delivered[transport], r.writeTime[transport] = int64(busy*speed), time.Duration(busy*float64(time.Second))
+		}
+		return r, nil
+	}
+	_ = tuner.run()
+	for round, p := range plans[10:] {
+		if p != (plan{protocol.TCP: 8}) {
+			t.Fatalf("%v in round %d", p, round+10)
+		}
+	}
+}
+
 func TestTunerAddsNoLanesForABusyReceiver(t *testing.T) {
 	for round, p := range onShortLink(func(int) float64 { return 1500 }, true) {
 		if p[protocol.TCP] > 1 {

@@ -101,7 +101,7 @@ func (c *checker) check(k check) error {
 // matchInPlace reports whether a GPU has found all of a check's chunks in the page cache, as claimed.
 func (c *checker) matchInPlace(k check) bool {
 	size, first := k.entry.offer.Size, k.claims[0].Chunk
-	if k.file.moved != nil || !session.IsFullGroup(size, first, len(k.claims)) {
+	if k.file.moved != nil || !c.session.SuitsHashGroup(size, first, len(k.claims)) {
 		return false
 	}
 	var hashes []protocol.Hash

@@ -85,11 +85,11 @@ func (o *opener) open(sealed []byte, lane io.Closer) error {
 	return o.write(frame, onGPU, acknowledge)
 }
 
-// acknowledge also asks for a cipher, so that the sender follows a GPU that joins or leaves here.
+// acknowledge also tells of the engine, so that the sender follows a GPU that joins or leaves here.
 func (o *opener) acknowledge(number uint64) {
 	s, ack := o.session, &protocol.Ack{Frame: number}
 	if s.Link.Has(protocol.Ciphers) {
-		ack.Wanted = s.Engine.WantedCipher()
+		ack.Wanted, ack.HasGPU = s.Engine.WantedCipher(), s.Engine.HasGPU()
 	}
 	s.Link.Send(ack)
 }

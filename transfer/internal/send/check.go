@@ -141,7 +141,7 @@ func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []pr
 func (c *checker) hashInPlace(f *file, group protocol.Span) (claims []protocol.Claim) {
 	count := int(group.End - group.Start)
 	allKept := slices.ContainsFunc(f.content.answer.Kept, func(kept protocol.Span) bool { return kept.Start <= group.Start && group.End <= kept.End })
-	if !allKept || !session.IsFullGroup(f.source.Size, group.Start, count) || c.packer.framer.fleet != nil {
+	if !allKept || !c.session.SuitsHashGroup(f.source.Size, group.Start, count) || c.packer.framer.fleet != nil {
 		return nil
 	}
 	file, offset := f.source.File.Mappable(group.Start, count)

@@ -37,6 +37,7 @@ type framer struct {
 	picker  *codecPicker
 	local   func(*protocol.Frame) // if set, takes the frames in place of the outbox
 	fleet   *fleetFramer          // nil unless there are several receivers
+	pinning chan struct{}         // holds a token for each pinner at work; never closed
 
 	differences sync.Map // the numbers of the unacknowledged frames that went as differences
 }
@@ -44,7 +45,7 @@ type framer struct {
 func newFramer(s *session.Session, outbox *lanes.Outbox, job *Job) *framer {
 	f := &framer{
 		session: s, outbox: outbox, sealer: accel.NewSealer(s.Link.SendKey),
-		picker: newCodecPicker(s, outbox, job), local: job.Local,
+		picker: newCodecPicker(s, outbox, job), local: job.Local, pinning: make(chan struct{}, pinners),
 	}
 	f.fleet = newFleetFramer(f, job)
 	return f

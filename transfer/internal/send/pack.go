@@ -106,7 +106,9 @@ func (p *packer) takeTurns() error {
 }
 
 func (r *request) finish() {
-	r.endRun()
+	if r.run != nil {
+		r.run.Release()
+	}
 	r.file.source.File.Release()
 	if r.packed != nil {
 		r.packed()

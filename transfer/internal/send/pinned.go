@@ -10,39 +10,57 @@ import (
 	"github.com/warp/warp/transfer/internal/source"
 )
 
-// runChunks are pinned with one call, and the frames in flight span several such runs.
-const runChunks = 32
+const (
+	runChunks = 32 // pinned with one call
+	// The driver pins one range at a time. A second goroutine maps the next meanwhile.
+	pinners = 2
+)
 
 // A pinnedRun is consecutive full chunks of a file, which a GPU may fetch from the page cache itself.
-// It also reads them, as the file does.
+// The driver pins more slowly than the cores read, so no frame waits for it: a run is pinned in the
+// background while the one before is sent, and a chunk that comes too early is read as usual.
 type pinnedRun struct {
 	*source.File
-	first int64
-	users atomic.Int32 // the packer, and each chunk on its way
-	pin   sync.Once
-	pages *accel.Pages // nil unless pinned
+	framer *framer
+	first  int64
+	next   *pinnedRun   // nil at the end; retained by this one
+	users  atomic.Int32 // the packer, the run before, a pinner, and each chunk on its way
+	taken  atomic.Int32 // chunks that have come to be sealed
+	pin    sync.Once
+	pages  atomic.Pointer[accel.Pages]
 }
 
 // runOf returns the run of a full chunk that was just taken from r, or nil if it has none.
 func (p *packer) runOf(r *request, chunk int64) *pinnedRun {
-	if r.run != nil && chunk < r.run.first+runChunks {
-		return r.run
+	before := r.run
+	if before != nil && chunk < before.first+runChunks {
+		return before
 	}
-	r.endRun()
-	last := chunk + runChunks - 1
-	plain := r.reader == nil && r.patches == nil && p.framer.fleet == nil
-	if plain && (last+1)*protocol.ChunkSize <= r.file.source.Size && r.chunks.Has(chunk+1) && r.chunks[0].End > last {
-		r.run = &pinnedRun{File: r.file.source.File, first: chunk}
+	if before != nil && before.next != nil {
+		r.run = before.next
 		r.run.retain()
+	} else {
+		r.run = p.newRun(r, chunk, chunk)
+	}
+	if before != nil {
+		before.Release()
+	}
+	if r.run != nil {
+		r.run.next = p.newRun(r, chunk, chunk+runChunks)
 	}
 	return r.run
 }
 
-func (r *request) endRun() {
-	if r.run != nil {
-		r.run.Release()
-		r.run = nil
+// newRun returns the run from first on, if r wants every chunk from the one just taken to its end.
+func (p *packer) newRun(r *request, taken, first int64) *pinnedRun {
+	end := first + runChunks
+	plain := r.reader == nil && r.patches == nil && p.framer.fleet == nil
+	if !plain || end*protocol.ChunkSize > r.file.source.Size || !r.chunks.Has(taken+1) || r.chunks[0].End < end || !p.session.Engine.HasGPU() {
+		return nil
 	}
+	run := &pinnedRun{File: r.file.source.File, framer: p.framer, first: first}
+	run.retain()
+	return run
 }
 
 func (r *pinnedRun) retain() {
@@ -51,28 +69,58 @@ func (r *pinnedRun) retain() {
 }
 
 func (r *pinnedRun) Release() {
-	if r.users.Add(-1) == 0 && r.pages != nil {
-		r.pages.Close()
+	if r.users.Add(-1) == 0 {
+		if pages := r.pages.Load(); pages != nil {
+			r.framer.asPinner(pages.Close)
+		}
+		if r.next != nil {
+			r.next.Release()
+		}
 	}
 	r.File.Release()
+}
+
+// startPinning pins the run in the background, unless half of it has been read by its turn.
+func (r *pinnedRun) startPinning() {
+	r.pin.Do(func() {
+		r.retain()
+		r.framer.asPinner(func() {
+			defer r.Release()
+			if r.taken.Load() > runChunks/2 {
+				return
+			}
+			if file, offset := r.Mappable(r.first, runChunks); file != nil {
+				r.pages.Store(r.framer.session.Engine.PinPages(file, offset, runChunks))
+			}
+		})
+	})
+}
+
+// asPinner runs work in the background, in its turn.
+func (f *framer) asPinner(work func()) {
+	f.session.Go(func() error {
+		f.pinning <- struct{}{}
+		defer func() { <-f.pinning }()
+		work()
+		return nil
+	})
 }
 
 // sealPinned returns the sealed frame of a chunk, and releases that, or returns nil to have it read.
 // Reading then meets whatever was wrong, and reports it.
 func (f *framer) sealPinned(run *pinnedRun, c chunk, wantsJPEG bool) *protocol.Frame {
 	s := f.session
+	run.taken.Add(1)
 	frame := &protocol.Frame{Pieces: []protocol.Piece{c.piece}}
 	how, ok := f.picker.pickUnread(frame, wantsJPEG, &c.of.codecCache)
 	if !ok {
 		return nil
 	}
-	run.pin.Do(func() {
-		defer s.Load.Disk.Since(time.Now())
-		if file, offset := run.Mappable(run.first, runChunks); file != nil {
-			run.pages = s.Engine.PinPages(file, offset, runChunks)
-		}
-	})
-	if run.pages == nil {
+	if run.startPinning(); run.next != nil {
+		run.next.startPinning()
+	}
+	pages := run.pages.Load()
+	if pages == nil {
 		return nil
 	}
 	var err error
@@ -80,7 +128,7 @@ func (f *framer) sealPinned(run *pinnedRun, c chunk, wantsJPEG bool) *protocol.F
 		return nil
 	}
 	defer s.Load.Engine.Since(time.Now())
-	if !run.pages.Seal(f.sealer, frame, int(int64(c.piece.Chunk)-run.first)) || run.Unchanged() != nil {
+	if !pages.Seal(f.sealer, frame, int(int64(c.piece.Chunk)-run.first)) || run.Unchanged() != nil {
 		s.Engine.Release(frame.Sealed)
 		return nil
 	}

@@ -27,7 +27,7 @@ func (s *Session) HashGroup(file *os.File, offset, size, first int64) []protocol
 	return s.Engine.HashPages(file, offset, protocol.PieceOf(0, size, first), protocol.MaxCheckChunks)
 }
 
-// IsFullGroup reports whether count chunks from first on suit HashGroup.
-func IsFullGroup(size, first int64, count int) bool {
-	return count == protocol.MaxCheckChunks && (first+protocol.MaxCheckChunks)*protocol.ChunkSize <= size
+// SuitsHashGroup reports whether HashGroup may take count chunks from first on.
+func (s *Session) SuitsHashGroup(size, first int64, count int) bool {
+	return count == protocol.MaxCheckChunks && (first+protocol.MaxCheckChunks)*protocol.ChunkSize <= size && s.Engine.HasGPU()
 }
