@@ -3,14 +3,9 @@ package accel
 import (
 	"os"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/warp/warp/accel/internal/pool"
 	"github.com/warp/warp/protocol"
 )
-
-// maxHashingPages is how many calls of HashPages keep the driver busy.
-const maxHashingPages = 3
 
 // A chunkPinner is a gpuEngine that can seal from memory other than the pool's.
 type chunkPinner interface {
@@ -56,46 +51,12 @@ func (g *Pages) Seal(s *Sealer, f *protocol.Frame, index int) bool {
 		return false
 	}
 	f.Number, f.Cipher = s.nextNumber(), protocol.ChaCha
-	f.Content = g.chunk(index)
+	f.Content = g.memory[index*protocol.ChunkSize:][:protocol.ChunkSize]
 	err := g.gpu.Seal(&s.key, f)
 	if f.Content = nil; err == nil {
 		g.pipeline.coded.Add(protocol.ChunkSize)
 	}
 	return err == nil
-}
-
-// HashPages is Hash for the pages of count whole chunks of a file from offset on, the first of
-// which is the given piece. It returns nil unless the GPU took them all; the caller then reads them.
-// So it does at once if the driver is busy with other pages, since it pins more slowly than the cores read.
-func (p *Pipeline) HashPages(file *os.File, offset int64, piece protocol.Piece, count int) []protocol.Hash {
-	defer p.hashingPages.Add(-1)
-	if p.hashingPages.Add(1) > maxHashingPages {
-		return nil
-	}
-	g := p.PinPages(file, offset, count)
-	if g == nil {
-		return nil
-	}
-	defer g.Close()
-	hashes := make([]protocol.Hash, count)
-	var batch errgroup.Group
-	for i := range hashes {
-		piece := piece
-		piece.Chunk += uint32(i)
-		batch.Go(func() (err error) {
-			hashes[i], err = g.gpu.Hash(piece, g.chunk(i))
-			return err
-		})
-	}
-	if batch.Wait() != nil {
-		return nil
-	}
-	p.coded.Add(int64(len(g.memory)))
-	return hashes
-}
-
-func (g *Pages) chunk(index int) []byte {
-	return g.memory[index*protocol.ChunkSize:][:protocol.ChunkSize]
 }
 
 // Close unpins the pages. No Seal may be under way.

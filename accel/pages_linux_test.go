@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/warp/warp/internal/sample"
@@ -82,17 +81,4 @@ func TestTheCPUEnginePinsNoPages(t *testing.T) {
 	if file, _ := weightsFile(t); startEngine(t, Options{Mode: CPU}).PinPages(file, 0, 1) != nil {
 		t.Error("pages were pinned")
 	}
-}
-
-func TestHashPages(t *testing.T) {
-	file, content := weightsFile(t)
-	eachEngine(t, func(t *testing.T, e engine) {
-		var want []protocol.Hash
-		for i := 1; i < 3 && e.options.Mode == GPU; i++ {
-			want = append(want, protocol.HashPiece(protocol.Piece{Chunk: uint32(6 + i)}, content[i*protocol.ChunkSize:][:protocol.ChunkSize]))
-		}
-		if got := e.HashPages(file, protocol.ChunkSize, protocol.Piece{Chunk: 7}, 2); !slices.Equal(got, want) {
-			t.Errorf("got %x, want %x", got, want)
-		}
-	})
 }

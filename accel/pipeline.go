@@ -50,8 +50,6 @@ type Pipeline struct {
 	large     context.Context // ends once Expect has counted a job for the GPU, or with Close
 	markLarge context.CancelFunc
 
-	hashingPages atomic.Int32 // calls of HashPages
-
 	mu         sync.Mutex
 	gpu        gpuEngine // nil while none is held
 	gpuStopped bool      // the GPU has failed, or the pipeline is closed

@@ -1,7 +1,6 @@
 package receive
 
 import (
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -75,12 +74,9 @@ func (c *checker) check(k check) error {
 	}
 	defer s.Engine.Release(buffer)
 	reply := &protocol.Checked{Entry: k.entry.id, Chunk: k.claims[0].Chunk}
-	inPlace := c.matchInPlace(k)
 	for i, claim := range k.claims {
 		match := c.match
-		if inPlace {
-			match = c.keepMatched
-		} else if len(claim.Copies) > 0 {
+		if len(claim.Copies) > 0 {
 			match = c.matchCopies
 		}
 		matched, err := match(k.entry, k.file, claim, buffer)
@@ -98,35 +94,10 @@ func (c *checker) check(k check) error {
 	return nil
 }
 
-// matchInPlace reports whether a GPU has found all of a check's chunks in the page cache, as claimed.
-func (c *checker) matchInPlace(k check) bool {
-	size, first := k.entry.offer.Size, k.claims[0].Chunk
-	if k.file.moved != nil || !c.session.SuitsHashGroup(size, first, len(k.claims)) {
-		return false
-	}
-	var hashes []protocol.Hash
-	if !k.file.store.ViewCached(first, len(k.claims), func(old *os.File, offset int64) { hashes = c.session.HashGroup(old, offset, size, first) }) {
-		return false
-	}
-	for i, hash := range hashes {
-		if claim := k.claims[i]; claim.Hash != hash || claim.Chunk != first+int64(i) || claim.Hole || len(claim.Copies) > 0 {
-			return false
-		}
-	}
-	return hashes != nil
-}
-
-// keepMatched is match for a chunk that matchInPlace has found.
-func (c *checker) keepMatched(e *entry, f *file, claim protocol.Claim, _ []byte) (bool, error) {
-	if err := c.count(e, f, claim, true); err != nil {
-		return false, err
-	}
-	return true, c.finalizer.skipOnError(e, f.store.Keep(claim.Chunk, nil))
-}
-
 // match uses the receiver's own data for a chunk, if that has the claimed hash.
 func (c *checker) match(e *entry, f *file, claim protocol.Claim, buffer []byte) (bool, error) {
 	s, piece := c.session, protocol.PieceOf(e.id, e.offer.Size, claim.Chunk)
+	piece.Hash = claim.Hash
 	var hash protocol.Hash
 	var onGPU bool
 	hasHash := func(data []byte) bool {
@@ -148,19 +119,8 @@ func (c *checker) match(e *entry, f *file, claim protocol.Claim, buffer []byte) 
 			return false, nil
 		}
 	}
-	if err := c.count(e, f, claim, onGPU); err != nil {
-		return false, err
-	}
-	defer s.Load.Disk.Since(time.Now())
-	return true, c.finalizer.skipOnError(e, use(claim.Chunk, data))
-}
-
-// count takes a chunk that matched as received.
-func (c *checker) count(e *entry, f *file, claim protocol.Claim, onGPU bool) error {
-	s, piece := c.session, protocol.PieceOf(e.id, e.offer.Size, claim.Chunk)
-	piece.Hash = claim.Hash
 	if err := e.content.add(piece); err != nil {
-		return err
+		return false, err
 	}
 	length := int64(piece.Length)
 	s.Counts.Done.Add(length)
@@ -171,5 +131,6 @@ func (c *checker) count(e *entry, f *file, claim protocol.Claim, onGPU bool) err
 	if onGPU {
 		s.Report.GPU.Add(length)
 	}
-	return nil
+	defer s.Load.Disk.Since(time.Now())
+	return true, c.finalizer.skipOnError(e, use(claim.Chunk, data))
 }

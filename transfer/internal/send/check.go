@@ -1,7 +1,6 @@
 package send
 
 import (
-	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -101,9 +100,6 @@ func (c *checker) check(f *file, group protocol.Span, index *shift.Index) error 
 
 // hash hashes the chunks of group that are holes or kept. The others are missing.
 func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []protocol.Claim, missing, byGPU spans.Set, err error) {
-	if claims = c.hashInPlace(f, group); claims != nil {
-		return claims, nil, spans.Set{group}, nil
-	}
 	for chunk := group.Start; chunk < group.End && !f.content.isClosed(); chunk++ {
 		start, piece := time.Now(), protocol.PieceOf(f.content.id, f.source.Size, chunk)
 		hole, err := f.source.File.IsHole(chunk)
@@ -135,26 +131,6 @@ func (c *checker) hash(f *file, group protocol.Span, buffer []byte) (claims []pr
 		claims = append(claims, protocol.Claim{Chunk: chunk, Hash: hash, Hole: hole})
 	}
 	return claims, missing, byGPU, nil
-}
-
-// hashInPlace returns nil unless the group is all kept, and a GPU has hashed it in the page cache.
-func (c *checker) hashInPlace(f *file, group protocol.Span) (claims []protocol.Claim) {
-	count := int(group.End - group.Start)
-	allKept := slices.ContainsFunc(f.content.answer.Kept, func(kept protocol.Span) bool { return kept.Start <= group.Start && group.End <= kept.End })
-	if !allKept || !c.session.SuitsHashGroup(f.source.Size, group.Start, count) || c.packer.framer.fleet != nil {
-		return nil
-	}
-	file, offset := f.source.File.Mappable(group.Start, count)
-	if file == nil {
-		return nil
-	}
-	for i, hash := range c.session.HashGroup(file, offset, f.source.Size, group.Start) {
-		claims = append(claims, protocol.Claim{Chunk: group.Start + int64(i), Hash: hash})
-	}
-	if claims == nil || f.source.File.Unchanged() != nil { // reading then reports it
-		return nil
-	}
-	return claims
 }
 
 // sizeExcept returns the bytes in those of the chunks that are not missing.

@@ -17,17 +17,18 @@ const (
 )
 
 // A pinnedRun is consecutive full chunks of a file, which a GPU may fetch from the page cache itself.
-// The driver pins more slowly than the cores read, so no frame waits for it: a run is pinned in the
-// background while the one before is sent, and a chunk that comes too early is read as usual.
+// The driver pins more slowly than the cores read, so frames do not queue for it: a run is pinned in
+// the background while the one before is sent, and one whose turn comes too late is read as usual.
 type pinnedRun struct {
 	*source.File
 	framer *framer
 	first  int64
 	next   *pinnedRun   // nil at the end; retained by this one
 	users  atomic.Int32 // the packer, the run before, a pinner, and each chunk on its way
-	taken  atomic.Int32 // chunks that have come to be sealed
-	pin    sync.Once
-	pages  atomic.Pointer[accel.Pages]
+
+	queued sync.Once
+	pin    sync.Once    // done by a pinner, or else by the first chunk to be sealed, which gives it up
+	pages  *accel.Pages // nil unless pinned
 }
 
 // runOf returns the run of a full chunk that was just taken from r, or nil if it has none.
@@ -70,8 +71,8 @@ func (r *pinnedRun) retain() {
 
 func (r *pinnedRun) Release() {
 	if r.users.Add(-1) == 0 {
-		if pages := r.pages.Load(); pages != nil {
-			r.framer.asPinner(pages.Close)
+		if r.pages != nil {
+			r.framer.asPinner(r.pages.Close)
 		}
 		if r.next != nil {
 			r.next.Release()
@@ -80,17 +81,13 @@ func (r *pinnedRun) Release() {
 	r.File.Release()
 }
 
-// startPinning pins the run in the background, unless half of it has been read by its turn.
-func (r *pinnedRun) startPinning() {
-	r.pin.Do(func() {
-		r.retain()
-		r.framer.asPinner(func() {
-			defer r.Release()
-			if r.taken.Load() > runChunks/2 {
-				return
-			}
+func (r *pinnedRun) queuePin() {
+	r.retain()
+	r.framer.asPinner(func() {
+		defer r.Release()
+		r.pin.Do(func() {
 			if file, offset := r.Mappable(r.first, runChunks); file != nil {
-				r.pages.Store(r.framer.session.Engine.PinPages(file, offset, runChunks))
+				r.pages = r.framer.session.Engine.PinPages(file, offset, runChunks)
 			}
 		})
 	})
@@ -110,17 +107,15 @@ func (f *framer) asPinner(work func()) {
 // Reading then meets whatever was wrong, and reports it.
 func (f *framer) sealPinned(run *pinnedRun, c chunk, wantsJPEG bool) *protocol.Frame {
 	s := f.session
-	run.taken.Add(1)
 	frame := &protocol.Frame{Pieces: []protocol.Piece{c.piece}}
 	how, ok := f.picker.pickUnread(frame, wantsJPEG, &c.of.codecCache)
 	if !ok {
 		return nil
 	}
-	if run.startPinning(); run.next != nil {
-		run.next.startPinning()
+	if next := run.next; next != nil {
+		next.queued.Do(next.queuePin)
 	}
-	pages := run.pages.Load()
-	if pages == nil {
+	if run.pin.Do(func() {}); run.pages == nil {
 		return nil
 	}
 	var err error
@@ -128,7 +123,7 @@ func (f *framer) sealPinned(run *pinnedRun, c chunk, wantsJPEG bool) *protocol.F
 		return nil
 	}
 	defer s.Load.Engine.Since(time.Now())
-	if !pages.Seal(f.sealer, frame, int(int64(c.piece.Chunk)-run.first)) || run.Unchanged() != nil {
+	if !run.pages.Seal(f.sealer, frame, int(int64(c.piece.Chunk)-run.first)) || run.Unchanged() != nil {
 		s.Engine.Release(frame.Sealed)
 		return nil
 	}
