@@ -40,12 +40,16 @@ func failing(t *testing.T, calls, errno string) []string {
 // stopUnderway stops a sender of one large file as soon as its first chunks are in the partial, and
 // returns the partial's path and the function that lets the sender go on.
 func stopUnderway(t *testing.T, sender *process, out string) (partial string, resume func()) {
+	return stopAfter(t, sender, out, 3)
+}
+
+func stopAfter(t *testing.T, sender *process, out string, chunks int) (partial string, resume func()) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		journals, _ := filepath.Glob(out + "/.warp-*.journal")
 		if len(journals) == 0 {
 			continue
 		}
-		if records, _ := os.ReadFile(journals[0]); len(records) >= 16+3*4 {
+		if records, _ := os.ReadFile(journals[0]); len(records) >= 16+chunks*4 {
 			must(t, sender.cmd.Process.Signal(syscall.SIGSTOP))
 			return strings.TrimSuffix(journals[0], "journal") + "partial", func() { must(t, sender.cmd.Process.Signal(syscall.SIGCONT)) }
 		}

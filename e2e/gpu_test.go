@@ -36,9 +36,9 @@ func TestGPUEnds(t *testing.T) {
 	}
 }
 
-// cachedWeights writes a file that is long enough for the GPU to fetch its pages, with some chunks to spare.
+// cachedWeights writes a file that is long enough for the GPU to fetch its pages, and longer than the window.
 func cachedWeights(t *testing.T) string {
-	content := make([]byte, 70*mebibyte+5)
+	content := make([]byte, 400*mebibyte+5)
 	sample.Weights(content, 1)
 	return testtree.Write(t, tempDir(t), "weights", content)
 }
@@ -58,8 +58,8 @@ func TestAFileThatShrinksUnderTheGPUIsNamed(t *testing.T) {
 	t.Parallel()
 	requireGPU(t)
 	source, out := cachedWeights(t), tempDir(t)
-	sender, receiver := startPair(t, []string{source, "--engine", "gpu", "--codec", "none", "--limit", "3M"}, "--out", out)
-	_, resume := stopUnderway(t, sender, out)
+	sender, receiver := startPair(t, []string{source, "--engine", "gpu", "--codec", "none", "--limit", "50M"}, "--out", out)
+	_, resume := stopAfter(t, sender, out, 40) // past the first run of chunks, which is read
 	must(t, os.Truncate(source, mebibyte))
 	resume()
 	leaveOut(t, "it changed while it was being sent", sender, receiver)
@@ -68,7 +68,7 @@ func TestAFileThatShrinksUnderTheGPUIsNamed(t *testing.T) {
 func TestGPUsCheckWhatIsThereAlready(t *testing.T) {
 	t.Parallel()
 	requireGPU(t)
-	const size = 18*mebibyte + 100_000 // one check's worth of pages, and chunks that are read
+	const size = 18*mebibyte + 100_000
 	content, dir := testtree.Random(size, 1), tempDir(t)
 	copied := testtree.Write(t, dir, "out/model", content)
 	send := func(flags ...string) (sender, receiver *process) {
