@@ -34,10 +34,11 @@ const (
 
 // A Chooser is safe for concurrent use.
 type Chooser struct {
-	period         time.Duration
-	receipts       func() lanes.Receipts
-	gpuJoined      sync.Once
-	onGPU, peerGPU atomic.Bool // as of the last frame, and the last word from the receiver
+	period    time.Duration
+	receipts  func() lanes.Receipts
+	gpuJoined sync.Once
+	// betweenGPUs is set while every level is free at both ends, so that a trial could only mislead.
+	betweenGPUs atomic.Bool
 
 	mu     sync.Mutex
 	level  Level
@@ -91,14 +92,8 @@ func (c *Chooser) ChooseUnread(cache *Cache, wantsJPEG bool) (choice Choice, ok 
 	return Choice{codec, level, protocol.ChunkSize, start, start}, ok
 }
 
-// SetPeerGPU says whether the receiver holds a GPU.
-func (c *Chooser) SetPeerGPU(has bool) { c.peerGPU.Store(has) }
-
-// betweenGPUs reports whether every level is free at both ends, so that a trial could only mislead.
-func (c *Chooser) betweenGPUs() bool { return c.onGPU.Load() && c.peerGPU.Load() }
-
 func (c *Chooser) currentLevel() Level {
-	if c.betweenGPUs() {
+	if c.betweenGPUs.Load() {
 		return thorough
 	}
 	c.mu.Lock()
@@ -107,8 +102,8 @@ func (c *Chooser) currentLevel() Level {
 }
 
 // Record learns from the time that has passed since Choose, in which the frame was sealed.
-func (c *Chooser) Record(choice Choice, onGPU bool) {
-	if c.onGPU.Store(onGPU); c.betweenGPUs() {
+func (c *Chooser) Record(choice Choice, onGPU, peerOnGPU bool) {
+	if c.betweenGPUs.Store(onGPU && peerOnGPU); onGPU && peerOnGPU {
 		return
 	}
 	now := time.Now()

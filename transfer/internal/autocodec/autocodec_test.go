@@ -99,7 +99,7 @@ func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
 	for i := range codecs {
 		choice := c.Choose(content, new(Cache))
 		codecs[i] = choice.Codec
-		c.Record(choice, true)
+		c.Record(choice, true, false)
 	}
 	if codecs != [2]protocol.Codec{protocol.None, protocol.Huffman} {
 		t.Errorf("sealed with %v", codecs)
@@ -109,14 +109,13 @@ func TestAGPUThatJoinsIsGivenWork(t *testing.T) {
 func TestBetweenGPUsEverythingIsCompressed(t *testing.T) {
 	c := New(0, func() lanes.Receipts { return lanes.Receipts{} })
 	c.level = store
-	c.SetPeerGPU(true)
 	content := make([]byte, protocol.ChunkSize)
 	sample.Weights(content, 1)
 	var stored []bool
 	for _, onGPU := range []bool{true, true, false, false} {
 		choice := c.Choose(content, new(Cache))
 		stored = append(stored, choice.Codec == protocol.None)
-		c.Record(choice, onGPU)
+		c.Record(choice, onGPU, true)
 	}
 	if !slices.Equal(stored, []bool{true, false, false, true}) {
 		t.Errorf("stored: %v", stored)

@@ -22,7 +22,7 @@ type codecPicker struct {
 	chooser    *autocodec.Chooser
 	alwaysJPEG bool                  // for every frame that holds any; the others go by chooser
 	jpegSwitch *autocodec.JPEGSwitch // nil unless packing JPEG data depends on the link
-	peerOnGPU  atomic.Bool           // as far as the cipher that it wants tells
+	peerOnGPU  atomic.Bool           // as the receiver last said
 }
 
 func newCodecPicker(s *session.Session, outbox *lanes.Outbox, job *Job) *codecPicker {
@@ -88,7 +88,7 @@ func (p *codecPicker) pickUnread(frame *protocol.Frame, wantsJPEG bool, cache *a
 // record learns from the time that sealing the frame has taken.
 func (p *codecPicker) record(frame *protocol.Frame, length int64, how pick, onGPU bool) {
 	if how.choice != nil {
-		p.chooser.Record(*how.choice, onGPU)
+		p.chooser.Record(*how.choice, onGPU, p.peerOnGPU.Load())
 	}
 	if p.jpegSwitch != nil {
 		now := time.Now()

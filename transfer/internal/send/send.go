@@ -94,7 +94,7 @@ func (s *sender) handle(m protocol.Message) error {
 		return deliver(s.entries, m.Entry, m, (*slide).rebuilt)
 	case *protocol.Ack:
 		s.framer.sealer.SetPeerCipher(m.Wanted)
-		s.framer.picker.setPeerGPU(m.HasGPU)
+		s.framer.picker.peerOnGPU.Store(m.HasGPU)
 		length, err := s.outbox.Ack(m.Frame)
 		s.session.Counts.Done.Add(length)
 		s.session.Report.Moved.Add(length)
