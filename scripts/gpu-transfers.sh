@@ -3,16 +3,12 @@
 # It runs from the folder that make gpu-bundle gathers, and needs 70 GiB in /dev/shm. RUNS is 3 by default.
 # TINY=1 shrinks every input, to try the script itself.
 #
-#   gpu-transfers.sh [engines] [files] [unstored] [file] [quic] [base] [again] [jpeg] [release]
+#   gpu-transfers.sh [engines] [files] [unstored] [again] [file] [crossover] [quic] [base] [jpeg] [forced]
 #
-# The last step needs the previous release in the folder, and again compares with it if it is there:
-# scripts/release.sh gpu-bundle/release.
+# It times the last release too if that is in the folder: scripts/release.sh gpu-bundle/release.
 set -euo pipefail
 cd "$(dirname "$0")"
-if [ $# -eq 0 ]; then
-	set -- engines files unstored file quic base again jpeg
-	[ ! -x release/warp ] || set -- "$@" release
-fi
+[ $# -gt 0 ] || set -- engines files unstored again file crossover quic base jpeg forced
 work=$(mktemp -d /dev/shm/warp-gpu.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 runs=${RUNS:-3} size=${TINY:+1MiB} warp=./warp
@@ -42,6 +38,9 @@ transfer() {
 			name, $1, bytes / $1 / 1e9, wire / $1 / 1e9, $2 + $3, wire ? bytes / wire : 0, 100 * sealed / bytes, 100 * opened / bytes, path, limit }' "$work/time"
 }
 
+# released NAME ARGUMENT... is transfer for the last release.
+released() { [ ! -x release/warp ] || warp=release/warp transfer "$1, the release" "${@:2}"; }
+
 # bare makes the kernel's four copies of each byte, through a pipe for each file, and does nothing else.
 bare() {
 	discard "$work/out" && mkdir "$work/out"
@@ -55,9 +54,13 @@ bare() {
 		'{ printf "%s: %.2f s, %.2f GB/s, %.1f CPU-s\n", name, $1, bytes / $1 / 1e9, $2 + $3 }' "$work/time"
 }
 
-# weights COUNT SIZE fills $work/in.
+# empty clears $work/in and $work/out.
+empty() { discard "$work/in" "$work/out" && mkdir "$work/in" && held=''; }
+
+# weights COUNT SIZE fills $work/in, unless it holds just that.
 weights() {
-	discard "$work/in" "$work/out" && mkdir "$work/in"
+	[ "${held:-}" != "$*" ] || return 0
+	empty && held=$*
 	seq "$1" | xargs -P "$1" -I {} ./generate weights "${size:-$2}" {} "$work/in/{}"
 }
 
@@ -71,11 +74,11 @@ engines() {
 files() {
 	weights 8 4GiB
 	for _ in $(seq "$runs"); do
+		released '8 x 4 GiB' auto auto
 		transfer '8 x 4 GiB, defaults' auto auto
-		transfer '8 x 4 GiB, huffman' auto auto --codec huffman
-		transfer '8 x 4 GiB, huffman on the CPU' cpu cpu --codec huffman
-		bare '8 x 4 GiB, dd'
 	done
+	bare '8 x 4 GiB, dd'
+	transfer '8 x 4 GiB, on the CPU' cpu cpu
 }
 
 # unstored has a receiver that verifies each file and writes nothing.
@@ -85,21 +88,36 @@ unstored() {
 }
 
 file() {
-	weights 1 16GiB
-	for _ in $(seq "$runs"); do transfer '16 GiB, defaults' auto auto; done
-	bare '16 GiB, dd'
+	weights 1 2GB
+	for _ in $(seq "$runs"); do
+		released '2 GB' auto auto
+		transfer '2 GB, defaults' auto auto
+		transfer '2 GB, on the GPU' gpu gpu
+	done
+}
+
+# crossover finds the size of job from which auto gains by starting the GPU.
+crossover() {
+	for each in 280MB 500MB 1GB; do
+		weights 8 $each
+		for _ in $(seq "$runs"); do
+			transfer "8 x $each, defaults" auto auto
+			transfer "8 x $each, on the CPU" cpu cpu
+		done
+	done
 }
 
 quic() {
-	weights 4 4GiB
+	weights 4 2GiB
+	released '4 x 2 GiB, QUIC' auto auto --transport quic
 	for _ in $(seq "$runs"); do
-		transfer '4 x 4 GiB, QUIC' auto auto --transport quic
+		transfer '4 x 2 GiB, QUIC' auto auto --transport quic
 		./link.bench -test.run '^$' -test.bench BareQUIC -test.benchtime 1x | grep GB/s
 	done
 }
 
 base() {
-	discard "$work/in" "$work/out" && mkdir "$work/in" "$work/base"
+	empty && mkdir "$work/base"
 	./generate step "${size:-2GB}" 1 "$work/in/model.safetensors" "$work/base/model.safetensors"
 	for _ in $(seq "$runs"); do
 		for engine in auto gpu cpu; do
@@ -112,16 +130,16 @@ base() {
 
 again() {
 	weights 8 4GiB
-	mkdir -p "$work/out/in" && printf '%s\0' "$work"/in/* | xargs -0 -P 8 -I {} cp -p {} "$work/out/in"
+	[ -d "$work/out/in" ] || transfer '8 x 4 GiB, defaults' auto auto
 	for _ in $(seq "$runs"); do
-		[ ! -x release/warp ] || keep=1 warp=release/warp transfer '8 x 4 GiB again, the release' auto auto
+		keep=1 released '8 x 4 GiB again' auto auto
 		keep=1 transfer '8 x 4 GiB again, defaults' auto auto
 		keep=1 transfer '8 x 4 GiB again, on the CPU' cpu cpu
 	done
 }
 
 jpeg() {
-	discard "$work/in" "$work/out" && mkdir "$work/in"
+	empty
 	./generate slide "${size:-1GB}" 1 "$work/in/slide.dcm"
 	for _ in $(seq "$runs"); do
 		transfer '1 GB slide at 1 Gbit/s, defaults' auto auto --limit 1Gbit
@@ -130,11 +148,11 @@ jpeg() {
 	transfer '1 GB slide, jpeg' gpu gpu --codec jpeg
 }
 
-release() {
+forced() {
 	weights 8 2GB
 	for _ in $(seq "$runs"); do
-		warp=release/warp transfer '8 x 2 GB, the release' gpu gpu
-		transfer '8 x 2 GB, this build' gpu gpu
+		released '8 x 2 GB, GPU to GPU' gpu gpu
+		transfer '8 x 2 GB, GPU to GPU' gpu gpu
 	done
 }
 

@@ -30,7 +30,7 @@ go run ./internal/sample/generate step 100kB 1 series/next.safetensors series/ba
 scripts/base-sizes.sh series
 
 make gpu-bundle
-gpu-bundle/gpu-transfers.sh files file quic
+gpu-bundle/gpu-transfers.sh files again crossover quic
 make slide-bench
 mkdir slides
 bin/warp slide decode internal/slide/testdata/v1-plain.wslide --out tissue.tiff
