@@ -13,7 +13,7 @@ import (
 )
 
 // Six streams of the smallest size fit in the memory that Auto asks to be free.
-var jpegPacking = &packing{number: 2, ptx: kernels.JPEG, frames: 12, streams: 6, prepareSeal: prepareJPEG, newPacker: newJPEGPacker}
+var jpegPacking = &packing{number: 2, ptx: kernels.JPEG, frames: 16, streams: 6, prepareSeal: prepareJPEG, newPacker: newJPEGPacker}
 
 // packedOffset is where a packing starts in a sealed frame.
 func packedOffset(pieces int) int { return protocol.FrameHeaderSize + 16 + 16*pieces }

@@ -30,7 +30,7 @@ const (
 	maxTables, maxLayouts, maxShares, maxSpans = 8192, 2 * jpegpack.MaxHeaders, 1 << 17, 2 * jpegpack.MaxSpans
 	// A pass takes about as long whatever its size, so it has as many blocks as fit in this
 	// share of the device's free memory, within the limits.
-	blocksShare, minBlocks, maxBlocks = 64, 1 << 19, 3 << 20
+	blocksShare, minBlocks, maxBlocks = 64, 1 << 19, 6 << 20
 )
 
 // An amount counts what takes up a Coder's memory.
