@@ -144,6 +144,8 @@ jpeg() {
 	for _ in $(seq "$runs"); do
 		transfer '1 GB slide at 1 Gbit/s, defaults' auto auto --limit 1Gbit
 		transfer '1 GB slide at 1 Gbit/s, none' auto auto --limit 1Gbit --codec none
+		transfer '1 GB slide, defaults' auto auto
+		transfer '1 GB slide, none' auto auto --codec none
 	done
 	transfer '1 GB slide, jpeg' gpu gpu --codec jpeg
 }
