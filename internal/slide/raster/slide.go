@@ -6,6 +6,7 @@ import (
 	"image"
 	stdjpeg "image/jpeg"
 
+	"github.com/warp/warp/internal/jpeg"
 	"github.com/warp/warp/internal/planar"
 )
 
@@ -32,15 +33,31 @@ func SetExtra(extra *[]byte, name string, r *Raster) (err error) {
 	return nil
 }
 
+// extraQuality is that of labels, overviews and thumbnails.
+const extraQuality = 85
+
+// Thumbnail is JPEG in half the time, with white beyond the edges in the last blocks.
+func (r *Raster) Thumbnail() ([]byte, error) {
+	const mcu = 16
+	padded := planar.New(ceilDiv(r.Width, mcu)*mcu, ceilDiv(r.Height, mcu)*mcu, 3)
+	if err := r.read(padded, 0, 0); err != nil {
+		return nil, err
+	}
+	var coder jpeg.Coder
+	format := jpeg.NewFormat(jpeg.YCbCr420, extraQuality)
+	coder.Quantise(padded, format)
+	coder.Import(format, r.Width, r.Height, coder.Export(nil).Blocks)
+	return coder.Append(nil), nil
+}
+
 // JPEG codes the whole of a small image as one 4:2:0 file.
 func (r *Raster) JPEG() ([]byte, error) {
-	const quality = 85
 	whole := planar.New(r.Width, r.Height, 3)
 	if err := r.read(whole, 0, 0); err != nil {
 		return nil, err
 	}
 	var file bytes.Buffer
-	err := stdjpeg.Encode(&file, whole.RGBA(), &stdjpeg.Options{Quality: quality})
+	err := stdjpeg.Encode(&file, whole.RGBA(), &stdjpeg.Options{Quality: extraQuality})
 	return file.Bytes(), err
 }
 

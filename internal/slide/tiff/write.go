@@ -73,7 +73,7 @@ func Finish(p *raster.Pyramid) error {
 func (w *writer) thumbnail() {
 	small := func(r *raster.Raster) bool { return max(r.Width, r.Height) <= raster.MaxTile }
 	if n := slices.IndexFunc(w.Levels[1:], small); n >= 0 {
-		data, err := w.Levels[1+n].JPEG()
+		data, err := w.Levels[1+n].Thumbnail()
 		w.err = cmp.Or(w.err, err)
 		w.extra("thumbnail", aperioTissue, data)
 	}
