@@ -21,9 +21,15 @@ type output struct {
 func newOutput(file *os.File) *output {
 	o := &output{file: file}
 	if tmpfs.Holds(file) {
-		o.inMemory = &tmpfs.Growing{File: file}
+		o.inMemory = tmpfs.NewGrowing(file)
 	}
 	return o
+}
+
+func (o *output) close() {
+	if o.inMemory != nil {
+		o.inMemory.Close()
+	}
 }
 
 // grow comes in order, before the writes up to end. It may leave the file longer than that.

@@ -80,6 +80,7 @@ func (b *Bundle) rebuild(ctx context.Context, file *os.File, start int64, option
 	version := b.reader.Version
 	colour := version.DeliveredColour(&settings)
 	r := &rebuilding{Bundle: b, pyramid: raster.NewPyramid(b.reader.Grid, colour, file, start), output: newOutput(file), tally: b.newTally()}
+	defer r.output.close()
 	if r.workerPool, err = newWorkerPool(options, version, &settings, len(families)); err != nil {
 		return nil, err
 	}

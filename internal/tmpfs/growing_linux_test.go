@@ -14,8 +14,10 @@ import (
 func TestAGrowingFileKeepsWritesThatRunBesideHugePages(t *testing.T) {
 	fd, err := unix.MemfdCreate("growing", 0)
 	testtree.Must(t, err)
-	growing := Growing{File: os.NewFile(uintptr(fd), "growing")}
-	defer growing.File.Close()
+	file := os.NewFile(uintptr(fd), "growing")
+	defer file.Close()
+	growing := NewGrowing(file)
+	defer growing.Close()
 	if growing.Grow(1); !growing.Write(0, []byte{0}) {
 		t.Skip("this kernel cannot populate a mapping")
 	}
@@ -32,7 +34,7 @@ func TestAGrowingFileKeepsWritesThatRunBesideHugePages(t *testing.T) {
 	}
 	writes.Wait()
 	got := make([]byte, len(data))
-	if _, err := growing.File.ReadAt(got, 0); err != nil || !bytes.Equal(got, data) {
+	if _, err := file.ReadAt(got, 0); err != nil || !bytes.Equal(got, data) {
 		t.Errorf("the data differs: %v", err)
 	}
 }

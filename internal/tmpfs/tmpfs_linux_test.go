@@ -24,7 +24,8 @@ func TestWriteSucceedsOrSaysThatItFailed(t *testing.T) {
 	if m.Write(int64(3*page), data) || m.Write(int64(4*page), data) {
 		t.Error("a write that faults reports success")
 	}
-	growing := Growing{File: file}
+	growing := NewGrowing(file)
+	defer growing.Close()
 	if growing.Grow(int64(4*page + 10)); !growing.Write(int64(3*page+5), data[:7], data[7:]) {
 		t.Error("a write that extends the file, off a page boundary, fails")
 	}
