@@ -58,6 +58,12 @@ type Quantising struct {
 	Files    *[]byte // has the JPEG files appended; without Slots, this overwrites any slot
 }
 
+// A Part is some tiles of a stack.
+type Part struct {
+	Source Stack
+	Tiles  []int32
+}
+
 // A Group is the slots that share a context model, and their formats.
 type Group struct {
 	Slots   []int32
@@ -95,6 +101,9 @@ type Machine interface {
 
 	// Quantise returns the size of each file, if those are asked for.
 	Quantise(q Quantising) []int
+	// Files appends the JPEG files of at most 16 colour tiles a family to data, and returns the size
+	// of each too. A GPU takes about as long for several parts as for one. It overwrites any slot.
+	Files(data []byte, format *jpeg.Format, parts []Part) ([]byte, []int)
 	// Restore decodes slots in colour into tiles. With a prediction, which may be dst, they are residuals.
 	Restore(dst Stack, prediction *Stack, tiles, slots []int32, format *jpeg.Format)
 	// Compress appends each group's coefficients to data, as package coef codes them, and returns

@@ -32,7 +32,11 @@ func (c *Coder) Rebuild(grid raster.Grid, families []Family) ([]raster.Tile, err
 	if err != nil {
 		return nil, c.finish(err)
 	}
-	return c.deliver(grid, 0, Levels), c.finish(nil)
+	tiles := slices.Concat(c.deliver(grid, false, 0), c.deliver(grid, true, 0))
+	if c.Version == Version2 {
+		c.halveRebuilt(grid)
+	}
+	return byFamily(append(tiles, c.deliver(grid, false, 1, 2)...)), c.finish(nil)
 }
 
 // halveRebuilt makes L1 and L2 anew from L0. In version 2 they are stored only well enough to predict it.
@@ -60,7 +64,7 @@ func (c *Coder) Reduce(grid raster.Grid, inputs []raster.Family, levels int) ([]
 	if err := c.loadSource(grid, inputs, rebuilt); err != nil {
 		return nil, c.finish(err)
 	}
-	return c.deliver(grid, 1, 1+levels), c.finish(nil)
+	return byFamily(c.deliver(grid, false, []int{1, 2}[:levels]...)), c.finish(nil)
 }
 
 // loadBase and loadResiduals read the files of version 1.
@@ -120,32 +124,41 @@ func (c *Coder) load(grid raster.Grid, level int, into imaging.Stack, tiles []im
 	return nil
 }
 
-// deliver codes the levels from first up to end. It lists the tiles family by family, so that
-// their order does not depend on the size of batches.
-func (c *Coder) deliver(grid raster.Grid, first, end int) []raster.Tile {
-	byFamily := make([][]raster.Tile, len(c.families))
-	for level := first; level < end; level++ {
-		if first == 0 && level == 1 && c.Version == Version2 {
-			c.halveRebuilt(grid)
-		}
-		for _, fine := range []bool{false, true} {
-			tiles := slices.DeleteFunc(c.tiles(level), func(tile int32) bool {
-				f, k := c.locate(level, tile)
-				return fine != (level == 0 && f.Fine>>k&1 == 1)
-			})
-			if len(tiles) == 0 {
-				continue
-			}
-			sizes := c.Machine.Quantise(imaging.Quantising{
-				Source: c.stack(rebuilt, level), Tiles: tiles, Format: c.Version.Delivery(c.Settings, fine), Files: &c.Data,
-			})
-			for i, file := range c.lastParts(sizes) {
-				f, k := c.locate(level, tiles[i])
-				list := &byFamily[int(tiles[i])/span(level)/span(level)]
-				*list = append(*list, raster.Tile{Level: level, At: grid.Place(f.Number, level, k), JPEG: file})
+// A delivered tile has its family's place in the batch.
+type delivered struct {
+	raster.Tile
+	family int
+}
+
+// deliver codes those tiles of some levels that are fine, or those that are not.
+func (c *Coder) deliver(grid raster.Grid, fine bool, levels ...int) (all []delivered) {
+	parts := make([]imaging.Part, len(levels))
+	for i, level := range levels {
+		parts[i].Source = c.stack(rebuilt, level)
+		for _, tile := range c.tiles(level) {
+			if f, k := c.locate(level, tile); fine == (level == 0 && f.Fine>>k&1 == 1) {
+				parts[i].Tiles = append(parts[i].Tiles, tile)
+				all = append(all, delivered{raster.Tile{Level: level, At: grid.Place(f.Number, level, k)}, int(tile) / span(level) / span(level)})
 			}
 		}
 	}
+	if len(all) == 0 {
+		return nil
+	}
+	var sizes []int
+	c.Data, sizes = c.Machine.Files(c.Data, c.Version.Delivery(c.Settings, fine), parts)
+	for i, file := range c.lastParts(sizes) {
+		all[i].JPEG = file
+	}
 	c.lap("encode tiles")
-	return slices.Concat(byFamily...)
+	return all
+}
+
+// byFamily sorts tiles so that their order does not depend on the size of batches.
+func byFamily(all []delivered) (tiles []raster.Tile) {
+	slices.SortStableFunc(all, func(a, b delivered) int { return a.family - b.family })
+	for _, d := range all {
+		tiles = append(tiles, d.Tile)
+	}
+	return tiles
 }

@@ -35,6 +35,13 @@ func (m *machine) Quantise(q imaging.Quantising) (sizes []int) {
 	return sizes
 }
 
+func (m *machine) Files(data []byte, format *jpeg.Format, parts []imaging.Part) (_ []byte, sizes []int) {
+	for _, part := range parts {
+		sizes = append(sizes, m.Quantise(imaging.Quantising{Source: part.Source, Tiles: part.Tiles, Format: format, Files: &data})...)
+	}
+	return data, sizes
+}
+
 // reconstruct decodes the JPEG coder's image, and adds the prediction if there is one.
 func (m *machine) reconstruct(dst imaging.Stack, prediction *imaging.Stack, tile int32, residual planar.Image) {
 	if prediction == nil {

@@ -140,6 +140,23 @@ func (m *machine) Quantise(q imaging.Quantising) (sizes []int) {
 	return sizes
 }
 
+func (m *machine) Files(data []byte, format *jpeg.Format, parts []imaging.Part) ([]byte, []int) {
+	var tiles []int32
+	for _, part := range parts {
+		tiles = append(tiles, part.Tiles...)
+	}
+	m.begin(tiles, nil, []jpeg.Format{*format})
+	first := 0
+	for _, part := range parts {
+		m.launch("separate_tiles", len(part.Tiles), m.tile*m.tile/cell, m.samples+uint64(first*m.tileBlocks()*64),
+			part.Source.Handle, 0, m.shape(part.Source), m.tiles.address+uint64(4*first), m.formats.address)
+		first += len(part.Tiles)
+	}
+	m.launch("quantise_blocks", len(tiles), m.tileBlocks(),
+		m.slots, m.slotList, m.reserve(&m.used, 8*len(tiles)*m.tileBlocks()), m.samples, uint64(m.tile), m.formats.address, 0)
+	return m.appendFiles(data, len(tiles), format)
+}
+
 // appendFiles asks twice for sizes, before and after byte stuffing, so that no file needs room
 // for the worst case and all come back in one piece.
 func (m *machine) appendFiles(data []byte, count int, format *jpeg.Format) ([]byte, []int) {
