@@ -89,7 +89,7 @@ func (m *machine) gather(to uint64, parts [][]byte) {
 
 // inverse and paint take a formatStep of 1 if each tile has its own format, and 0 if they share one.
 func (m *machine) inverse(dst imaging.Stack, count int, formatStep uint64) {
-	m.launch("inverse_blocks", count, m.tileBlocks()/3*dst.Channels,
+	m.launchIn(dctThreads, "inverse_blocks", count, m.tileBlocks()/3*dst.Channels,
 		m.samples, m.slots, m.slotList, uint64(m.tile), m.formats.address, formatStep)
 }
 
@@ -126,7 +126,7 @@ func (m *machine) Quantise(q imaging.Quantising) (sizes []int) {
 	}
 	m.launch("separate_tiles", count, m.tile*m.tile/cell,
 		m.samples, q.Source.Handle, handleOf(q.Prediction), m.shape(q.Source), m.tiles.address, m.formats.address)
-	m.launch("quantise_blocks", count, m.tileBlocks()/3*int(q.Format.Components),
+	m.launchIn(dctThreads, "quantise_blocks", count, m.tileBlocks()/3*int(q.Format.Components),
 		slots, m.slotList, used, m.samples, uint64(m.tile), m.formats.address, decode)
 	if q.Residual != nil {
 		m.paint(*q.Residual, nil, count, 0)
@@ -152,7 +152,7 @@ func (m *machine) Files(data []byte, format *jpeg.Format, parts []imaging.Part) 
 			part.Source.Handle, 0, m.shape(part.Source), m.tiles.address+uint64(4*first), m.formats.address)
 		first += len(part.Tiles)
 	}
-	m.launch("quantise_blocks", len(tiles), m.tileBlocks(),
+	m.launchIn(dctThreads, "quantise_blocks", len(tiles), m.tileBlocks(),
 		m.slots, m.slotList, m.reserve(&m.used, 8*len(tiles)*m.tileBlocks()), m.samples, uint64(m.tile), m.formats.address, 0)
 	return m.appendFiles(data, len(tiles), format)
 }

@@ -18,7 +18,9 @@ import (
 
 const (
 	threads = 256
-	cell    = 16 // the pixels that one thread takes
+	// The transforms take many registers, for which small thread blocks find room beside other kernels sooner.
+	dctThreads = 64
+	cell       = 16 // the pixels that one thread takes
 )
 
 // A GPU is a device with the kernels loaded. Close frees its machines too.
@@ -138,8 +140,13 @@ func (m *machine) Wait() error {
 
 // launch runs a kernel with a thread for each of work items, for each of count things.
 func (m *machine) launch(name string, count, work int, arguments ...uint64) {
+	m.launchIn(threads, name, count, work, arguments...)
+}
+
+// launchIn takes the most threads in a thread block.
+func (m *machine) launchIn(most int, name string, count, work int, arguments ...uint64) {
 	if m.err == nil && count > 0 {
-		size := min((work+warpSize-1)/warpSize*warpSize, threads)
+		size := min((work+warpSize-1)/warpSize*warpSize, most)
 		m.stream.Launch(m.gpu.module, name, cudadriver.Shape{X: (work + size - 1) / size, Y: count, Threads: size}, arguments...)
 	}
 }
